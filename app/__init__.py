@@ -1,0 +1,1 @@
+"""saidwhen: a transcription service that tells exactly when each word was said."""

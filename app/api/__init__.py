@@ -1,0 +1,1 @@
+"""The HTTP interfaces: thin adapters between requests and the worker."""

@@ -1,0 +1,20 @@
+"""Endpoints for supervisors and load balancers. They need no key."""
+
+from fastapi import APIRouter, Request, Response
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    """The server is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/ready", responses={503: {"description": "The model is not loaded."}})
+async def ready(request: Request, response: Response) -> dict[str, str]:
+    """The model has run a real inference, and its worker is alive."""
+    if request.app.state.models.is_ready:
+        return {"status": "ready"}
+    response.status_code = 503
+    return {"status": "loading"}

@@ -1,0 +1,3 @@
+"""From a media file to windows of speech: decoding, voice activity, mel features."""
+
+SAMPLE_RATE = 16_000

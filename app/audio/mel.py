@@ -1,0 +1,45 @@
+"""Spectral features, one frame every 10 ms."""
+
+from functools import cache
+
+import numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
+from numpy.lib.stride_tricks import sliding_window_view
+
+from app.arrays import Floats
+from app.audio import SAMPLE_RATE
+
+HOP = 160
+_FFT = 400
+_HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _filters(size: int, bands: int) -> Floats:
+    filters: Floats = FeatureExtractor.get_mel_filters(SAMPLE_RATE, size, bands)
+    return np.ascontiguousarray(filters.T, np.float32)
+
+
+def _log_bands(padded: Floats, window: Floats, bands: int) -> Floats:
+    spectrum = np.fft.rfft(sliding_window_view(padded, len(window))[::HOP] * window)
+    power = spectrum.real**2 + spectrum.imag**2
+    logs: Floats = np.log10(np.maximum(power @ _filters(len(window), bands), 1e-10))
+    return logs
+
+
+def log_mel(samples: Floats, bands: int, frames: int) -> Floats:
+    """Whisper's input, [bands, frames], for the samples followed by silence."""
+    padded = np.pad(np.pad(samples, (0, _FFT)), (_FFT // 2, 0), mode="reflect")
+    heard = _log_bands(padded, _HANN, bands)[:frames]
+    floor = max(heard.max() - 8, -10)
+    mel = np.full((bands, frames), floor, np.float32)
+    mel[:, : len(heard)] = np.maximum(heard, floor).T
+    return (mel + 4) / 4
+
+
+def levels(samples: Floats) -> Floats:
+    """Decibels of each 10 ms, with rumble filtered out and consonants brought up."""
+    emphasised = np.append(samples[:1], samples[1:] - 0.9 * samples[:-1])
+    steps = np.pad(emphasised, (0, -len(samples) % HOP)).reshape(-1, HOP)
+    decibels: Floats = 10 * np.log10((steps**2).mean(axis=1) + 1e-14)
+    return decibels

@@ -1,0 +1,72 @@
+"""Decoded frames of any rate, format and layout to blocks of 16 kHz mono."""
+
+from collections.abc import Iterator
+
+import av
+import numpy as np
+from av.audio.frame import AudioFrame
+
+from app.arrays import Floats
+from app.audio import SAMPLE_RATE
+
+_BLOCK_SECONDS = 2
+_CHANNEL_WEIGHTS = {"FC": 2.0, "LFE": 0.1}  # a film's dialogue is in the centre
+_INVERTED_CORRELATION = -0.5
+
+
+def _shape(frame: AudioFrame) -> tuple[int, str, str]:
+    return frame.sample_rate, frame.format.name, frame.layout.name
+
+
+class MonoConverter:
+    """Gives one channel, or the mix of all. The frames' shape may change at any point."""
+
+    def __init__(self, channel: int | None) -> None:
+        self._channel = channel
+        self._shape: tuple[int, str, str] | None = None
+
+    def continues(self, frame: AudioFrame) -> bool:
+        return _shape(frame) == self._shape
+
+    def feed(self, frame: AudioFrame) -> Iterator[Floats]:
+        if not self.continues(frame):
+            yield from self.flush()
+            self._shape = _shape(frame)
+            # Frames last some 20 ms; converting each by itself costs more than decoding it.
+            self._pending = av.AudioFifo()
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+            names = [channel.name for channel in frame.layout.channels]
+            weights = np.array([_CHANNEL_WEIGHTS.get(name, 1.0) for name in names], np.float32)
+            self._weights = weights / weights.sum()
+            self._covariance = np.zeros((len(names), len(names)))
+        frame.pts = None
+        self._pending.write(frame)
+        if self._pending.samples >= _BLOCK_SECONDS * frame.sample_rate:
+            yield from self._resample(self._pending.read())
+
+    def flush(self) -> Iterator[Floats]:
+        if self._shape:
+            if self._pending.samples:
+                yield from self._resample(self._pending.read())
+            yield from self._resample(None)
+            self._shape = None
+
+    def _resample(self, frame: AudioFrame | None) -> Iterator[Floats]:
+        for converted in self._resampler.resample(frame):
+            samples = np.nan_to_num(converted.to_ndarray(), posinf=0, neginf=0).clip(-1e5, 1e5)
+            yield self._mix(samples.reshape(-1, len(self._weights)))
+
+    def _mix(self, samples: Floats) -> Floats:
+        if self._channel is not None or samples.shape[1] == 1:
+            channel = self._channel or 0
+            present = channel < samples.shape[1]
+            return samples[:, channel].copy() if present else np.zeros(len(samples), np.float32)
+        # A channel wired the wrong way round would cancel the others, so it is turned back.
+        self._covariance = 0.5 * self._covariance + samples.T @ samples
+        power = self._covariance.diagonal()
+        loudest = power.argmax()
+        inverted = self._covariance[loudest] < _INVERTED_CORRELATION * np.sqrt(
+            power * power[loudest]
+        )
+        mixed: Floats = samples @ np.where(inverted != inverted[0], -self._weights, self._weights)
+        return mixed

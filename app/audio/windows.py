@@ -1,0 +1,157 @@
+"""Packs speech into windows that fit a model, cutting at pauses and leaving out long silences."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+
+import numpy as np
+
+from app.arrays import Bools, Floats
+from app.audio.voice import CHUNK_SECONDS, NO_CHUNKS, Chunks, audible
+
+
+def _chunks(seconds: float) -> int:
+    return int(seconds / CHUNK_SECONDS)
+
+
+_MAYBE_SPEECH = 0.3
+_SURELY_SPEECH = 0.7
+_FIRM_CHUNKS = 4  # of sure speech, for a window to be more than tentative
+_MARGIN = _chunks(0.5)  # kept on each side of speech
+_OVERLAP = _chunks(1.5)  # heard on each side of a cut that had to be made inside speech
+_SHORTEST_SONG = _chunks(3)
+_SONG_POWER = 1e-4  # -40 dBFS
+
+
+@dataclass(frozen=True)
+class Window:
+    chunks: Chunks
+    tentative: bool = False
+    """Sound in which voice detection heard little or no speech: singing, or just music."""
+    seam: float = float("inf")
+    """File time from which words are left to the next window, which overlaps this one."""
+
+    @property
+    def samples(self) -> Floats:
+        return audible(self.chunks.samples.ravel())
+
+    @property
+    def seconds(self) -> float:
+        return len(self.chunks) * CHUNK_SECONDS
+
+    @property
+    def end(self) -> float:
+        return min(self.seam, float(self.chunks.position[-1] + 1) * CHUNK_SECONDS)
+
+    def to_file_clock(self, spans: Floats) -> tuple[Floats, Floats]:
+        """[n, 2] spans in file time, and what was added to each. None crosses a dropped silence."""
+        position = self.chunks.position
+        firsts = np.flatnonzero(np.diff(position, prepend=-2) > 1)
+        edges = np.append(firsts, len(position)) * CHUNK_SECONDS
+        stretch = np.searchsorted(edges[1:-1], spans.mean(axis=1), side="right")
+        shifts = (position[firsts] - firsts)[stretch] * CHUNK_SECONDS
+        inside = spans.clip(edges[stretch, None], edges[stretch + 1, None])
+        return inside + shifts[:, None], shifts
+
+    def speech_before(self, times: Floats) -> Floats:
+        """Seconds of sure speech before each of these times on the window's own clock."""
+        running = np.append(0, np.cumsum(self.chunks.voice > _SURELY_SPEECH)) * CHUNK_SECONDS
+        seconds: Floats = np.interp(times / CHUNK_SECONDS, np.arange(len(running)), running)
+        return seconds
+
+    def halves(self) -> tuple["Window", "Window"]:
+        count = len(self.chunks)
+        first, rest = _cut(self.chunks, count // 4, count * 3 // 4, later_bonus=0)
+        return replace(first, tentative=self.tentative), replace(self, chunks=rest)
+
+
+def _smoothed(values: Floats | Bools, width: int) -> Floats:
+    return np.convolve(np.pad(values, width // 2, mode="edge"), np.ones(width) / width, "valid")
+
+
+def _cut(chunks: Chunks, earliest: int, latest: int, later_bonus: float) -> tuple[Window, Chunks]:
+    """A window that ends at the best pause in the range, and the rest."""
+    heard = chunks[: latest + _MARGIN]
+    decibels = 10 * np.log10((heard.samples**2).mean(axis=1) + 1e-12)
+    loudness = np.clip(_smoothed(decibels, 5) - np.percentile(decibels, 90), -30, 0) / 30
+    voice = _smoothed(heard.voice, 5)
+    # Long pauses are preferred, since they end sentences.
+    badness = voice + _smoothed(heard.voice, 2 * _MARGIN + 1) + 0.5 * loudness
+    badness = badness[earliest:latest] - np.linspace(0, later_bonus, latest - earliest)
+    at = earliest + int(badness.argmin())
+    is_quiet = voice[at] < _SURELY_SPEECH and loudness[at] < -0.5
+    if is_quiet or voice[at] < _MAYBE_SPEECH < voice.mean():
+        return Window(chunks[:at]), chunks[at:]
+    reach = min(_OVERLAP, earliest // 2)
+    at = min(at, latest - reach)
+    seam = float(chunks.position[at]) * CHUNK_SECONDS
+    return Window(chunks[: at + reach], seam=seam), chunks[at - reach :]
+
+
+def _runs(stream: Iterable[Chunks]) -> Iterator[tuple[Chunks, bool]]:
+    """Consecutive chunks, and whether they are speech or its margin."""
+
+    def split(held: Chunks, first: int, after: int) -> Iterator[tuple[Chunks, bool]]:
+        voiced = _smoothed(held.voice, 3) > _MAYBE_SPEECH
+        near = (_smoothed(voiced, 2 * _MARGIN + 1) > 1e-6)[first:after]
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(near)) + 1), len(near)]):
+            yield held[first + start : first + end], bool(near[start])
+
+    held, told = NO_CHUNKS, 0
+    reach = _MARGIN + 1
+    for chunks in stream:
+        held += chunks
+        if (settled := len(held) - reach) > told:
+            yield from split(held, told, settled)
+            told = min(reach, settled)
+            held = held[settled - told :]
+    if len(held) > told:
+        yield from split(held, told, len(held))
+
+
+def _may_be_song(chunks: Chunks) -> bool:
+    return (
+        len(chunks) >= _SHORTEST_SONG
+        and float(np.median((chunks.samples**2).mean(axis=1))) > _SONG_POWER
+    )
+
+
+def _labelled(runs: Iterable[tuple[Chunks, bool]]) -> Iterator[tuple[Chunks, str]]:
+    """Runs labelled speech, song or silence. Voice detection misses singing, so any long, loud
+    stretch may be song."""
+    other = NO_CHUNKS
+    for run, is_speech in chain(runs, [(NO_CHUNKS, True)]):
+        if not is_speech:
+            other += run
+        if len(other) and (is_speech or len(other) >= 3 * _SHORTEST_SONG):
+            yield other, "song" if _may_be_song(other) else "silence"
+            other = NO_CHUNKS
+        if is_speech and len(run):
+            yield run, "speech"
+
+
+def cut_windows(
+    stream: Iterable[Chunks], max_seconds: float, vad: bool = True, pack: bool = True
+) -> Iterator[Window]:
+    """Windows in order. With `pack` off, speech on two sides of a long pause never shares one."""
+    size = _chunks(max_seconds)
+
+    def judged(window: Window) -> Window:
+        sure = int((window.chunks.voice > _SURELY_SPEECH).sum())
+        return replace(window, tentative=vad and sure < _FIRM_CHUNKS)
+
+    kept, kept_kind = NO_CHUNKS, "speech"
+    runs = _labelled(_runs(stream)) if vad else ((chunks, "speech") for chunks in stream)
+    for run, kind in runs:
+        if kind == "silence" and pack:
+            continue
+        if len(kept) and kind != kept_kind:
+            yield judged(Window(kept))
+            kept = NO_CHUNKS
+        if kind != "silence":
+            kept, kept_kind = kept + run, kind
+        while len(kept) > size:
+            window, kept = _cut(kept, size * 2 // 3, size, later_bonus=0.6)
+            yield judged(window)
+    if len(kept):
+        yield judged(Window(kept))

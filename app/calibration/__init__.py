@@ -1,0 +1,1 @@
+"""Fits the word-time read-out to a checkpoint: `saidwhen calibrate`."""

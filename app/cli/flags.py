@@ -1,0 +1,35 @@
+"""Command-line flags from the pydantic models that declare options and settings."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from typing import Any, TypeVar, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from app.errors import InvalidOption
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def add_flags(parser: ArgumentParser, model: type[BaseModel], title: str) -> None:
+    """Values stay text, for the model to check. A list is a flag given several times."""
+    group = parser.add_argument_group(title)
+    for name, field in model.model_fields.items():
+        text = " ".join((field.description or "").split())
+        if field.default not in (None, (), "", False):
+            text += f" Default: {field.default}"
+        how: dict[str, Any] = {"default": SUPPRESS, "help": text.replace("%", "%%")}
+        if field.annotation is bool:
+            how["action"] = BooleanOptionalAction if field.default else "store_true"
+        elif get_origin(field.annotation) is tuple:
+            how["action"] = "append"
+        group.add_argument(f"--{name.replace('_', '-')}", **how)
+
+
+def read_flags(arguments: Namespace, model: type[Model]) -> Model:
+    given = {name: value for name, value in vars(arguments).items() if name in model.model_fields}
+    try:
+        return model(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = "".join(f"--{name}: ".replace("_", "-") for name in first["loc"][:1])
+        raise InvalidOption(flag + first["msg"].removeprefix("Value error, ")) from None

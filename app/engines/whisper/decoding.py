@@ -1,0 +1,159 @@
+"""Text for a batch of windows: cheaply at first, then with more effort where that looks wrong."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from app.arrays import DeviceArray
+from app.audio import SAMPLE_RATE
+from app.engines.base import Job
+from app.engines.whisper.network import Network
+from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
+from app.options import Options
+from app.transcript import Decoding
+
+DOUBTFUL_LOG_PROB = -0.45
+_SEARCH_BEAMS = 5
+_TOKENS_PER_SECOND = 8
+# Whisper spends a token or more on each letter of these languages' scripts.
+_DENSE_LANGUAGES = "am as bn bo el fa gu he hi hy ka kk km kn lo ml mn mr my ne pa ps sa sd"
+_DENSE_LANGUAGES += " si ta te th ur yi"
+_DENSE_TOKENS_PER_SECOND = 24
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    tokens: list[int]
+    probabilities: list[float] | None
+    decoding: Decoding
+    cut_off: bool = False
+    """It ran out of tokens, as a loop does."""
+
+    def loops(self, options: Options) -> bool:
+        return self.cut_off or self.decoding.compression_ratio > options.compression_ratio_threshold
+
+    def is_silence(self, options: Options) -> bool:
+        return (
+            self.decoding.no_speech_prob > options.no_speech_threshold
+            and self.decoding.avg_logprob < options.log_prob_threshold
+        )
+
+    def fails(self, options: Options) -> bool:
+        unlikely = self.decoding.avg_logprob < options.log_prob_threshold
+        return not self.is_silence(options) and (unlikely or self.loops(options))
+
+    def is_doubtful(self, options: Options) -> bool:
+        return self.fails(options) or self.decoding.avg_logprob < DOUBTFUL_LOG_PROB
+
+
+@dataclass
+class Row:
+    """One window on its way through a batch."""
+
+    job: Job
+    states: DeviceArray
+    language: str = ""
+    language_probability: float = 1.0
+    best: Hypothesis = Hypothesis([], [], Decoding(avg_logprob=float("-inf")), cut_off=True)
+
+
+def without_loop(tokens: Sequence[int]) -> list[int]:
+    """The tokens up to where their tail starts to repeat itself."""
+    keep = len(tokens)
+    for period in range(1, len(tokens) // 2 + 1):
+        start = len(tokens) - period
+        while start and tokens[start - 1] == tokens[start - 1 + period]:
+            start -= 1
+        if len(tokens) - start >= max(2 * period, 8):
+            keep = min(keep, start + period)
+    return list(tokens[:keep])
+
+
+def _search(options: Options, temperature: float, beams: int) -> dict[str, Any]:
+    if temperature == 0:
+        return {"beam_size": beams}
+    return {
+        "beam_size": 1,
+        "num_hypotheses": options.best_of,
+        "sampling_topk": 0,
+        "sampling_temperature": temperature,
+    }
+
+
+class Decoder:
+    """Rows of one call share their search options, prompt length and encoder length."""
+
+    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+        self._network = network
+        self._vocabulary = vocabulary
+
+    def first_try(self, rows: list[Row]) -> None:
+        options = rows[0].job.options
+        self._try(rows, options.temperature[0], options.beam_size or 1)
+
+    def improve(self, rows: list[Row]) -> None:
+        """Beam search for the doubtful rows, then the temperature ladder for those that fail."""
+
+        def those(test: Callable[[Hypothesis, Options], bool]) -> list[Row]:
+            return [row for row in rows if test(row.best, row.job.options)]
+
+        options = rows[0].job.options
+        if options.beam_size is None and options.temperature[0] == 0:
+            self._try(those(Hypothesis.is_doubtful), 0, _SEARCH_BEAMS)
+        for temperature in options.temperature[1:]:
+            self._try(those(Hypothesis.fails), temperature, options.beam_size or 1)
+
+    def score(self, rows: list[Row]) -> None:
+        """Fills in the probabilities that are missing."""
+        if rows := [row for row in rows if row.best.probabilities is None and row.best.tokens]:
+            texts = [row.best.tokens for row in rows]
+            scores = self._network.score(self._states(rows), self._prompts(rows), texts)
+            for row, probabilities in zip(rows, scores, strict=True):
+                row.best = replace(row.best, probabilities=probabilities)
+
+    def _states(self, rows: list[Row]) -> DeviceArray:
+        return self._network.xp.stack([row.states for row in rows])
+
+    def _prompts(self, rows: list[Row]) -> list[list[int]]:
+        return [
+            (self._vocabulary.hints(job.options, job.previous_text) if job.words is None else [])
+            + self._vocabulary.start(row.language, job.options.task)
+            for row in rows
+            for job in [row.job]
+        ]
+
+    def _try(self, rows: list[Row], temperature: float, beams: int) -> None:
+        """Decodes the rows, and keeps each result that beats the row's best."""
+        if not rows:
+            return
+        prompts = self._prompts(rows)
+        budgets = [min(_token_budget(row), CONTEXT_TOKENS - len(prompts[0])) for row in rows]
+        search = _search(rows[0].job.options, temperature, beams)
+        results = self._network.generate(self._states(rows), prompts, max(budgets), **search)
+        for row, result, budget in zip(rows, results, budgets, strict=True):
+            # A row is held to its own budget, so that its batch mates make no difference to it.
+            cut_off = len(result.tokens) >= budget
+            tokens = without_loop(result.tokens[:budget]) if cut_off else result.tokens
+            text = [i for i, token in enumerate(tokens) if token < self._vocabulary.end_of_text]
+            spelled = self._vocabulary.spell([tokens[i] for i in text])
+            decoding = Decoding(
+                temperature=temperature,
+                avg_logprob=round(result.log_prob / (len(result.tokens) + 1), 4),
+                compression_ratio=round(len(spelled) / len(zlib.compress(spelled)), 4),
+                no_speech_prob=round(result.no_speech_prob, 4),
+            )
+            probabilities = result.probabilities and [result.probabilities[i] for i in text]
+            new = Hypothesis([tokens[i] for i in text], probabilities, decoding, cut_off)
+            row.best = max(row.best, new, key=lambda found: _merit(found, row.job.options))
+
+
+def _token_budget(row: Row) -> int:
+    """More than anyone says in the time; the limit is what stops a loop."""
+    dense = row.language in _DENSE_LANGUAGES.split() and row.job.options.task == "transcribe"
+    rate = _DENSE_TOKENS_PER_SECOND if dense else _TOKENS_PER_SECOND
+    return 24 + int(rate * len(row.job.samples) / SAMPLE_RATE)
+
+
+def _merit(hypothesis: Hypothesis, options: Options) -> tuple[bool, bool, float]:
+    return not hypothesis.cut_off, not hypothesis.loops(options), hypothesis.decoding.avg_logprob

@@ -1,0 +1,199 @@
+"""Whisper behind the Engine protocol. A window's encoding serves language, text and times."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+from app.arrays import Floats
+from app.audio import SAMPLE_RATE
+from app.audio.mel import HOP, log_mel
+from app.engines.base import Job, Recognition
+from app.engines.whisper.checkpoint import locate
+from app.engines.whisper.decoding import Decoder, Hypothesis, Row
+from app.engines.whisper.network import Network
+from app.engines.whisper.timer import WordTimer
+from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
+from app.engines.whisper.weights import Weights
+from app.errors import InvalidOption
+from app.hardware import choose_device, core_count
+from app.options import MULTI, Options
+from app.settings import Settings
+from app.timing.words import Piece, group_words, separator, whole_characters
+from app.transcript import Decoding
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FULL_SECONDS = 30
+# A short window is encoded at the first of these lengths that leaves silence after it. Below 15 s
+# the decoder starts to loop. The length depends on the window alone, never on its batch.
+_ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
+_TRAILING_SILENCE_SECONDS = 1.5
+_CPU_BATCH = 4
+_LARGEST_BATCH = 64
+
+
+def _encoded_seconds(job: Job) -> int:
+    needed = len(job.samples) / SAMPLE_RATE + _TRAILING_SILENCE_SECONDS
+    return next((length for length in _ENCODED_SECONDS if length >= needed), _FULL_SECONDS)
+
+
+@contextmanager
+def _stage(name: str, jobs: Sequence[Job]) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    for job in jobs:
+        job.usage.add(name, (time.perf_counter() - start) / len(jobs))
+
+
+class WhisperEngine:
+    window_seconds: float = _FULL_SECONDS
+
+    def __init__(self, settings: Settings) -> None:
+        device, cores = choose_device(settings), core_count(settings)
+        on_gpu = device == "cuda"
+        self.name = settings.model or ("turbo" if on_gpu else "small")
+        compute_type = settings.compute_type or ("float16" if on_gpu else "int8")
+        folder = locate(self.name, compute_type, settings.cache_dir)
+        # On a GPU, one lane's work on the host overlaps the other's on the device.
+        self.lanes = 2 if on_gpu else max(min(cores, 4), cores // 4)
+        self._helpers = ThreadPoolExecutor(cores, "host") if cores > self.lanes else None
+
+        self.network = Network(folder, device, compute_type, cores, self.lanes)
+        self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
+        self._decoder = Decoder(self.network, self.vocabulary)
+        weights = Weights(folder / "model.bin")
+        self.timer = WordTimer(folder, weights, self.network.xp, settings.data_dir)
+        # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
+        whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
+        self._translates = self.network.is_multilingual and whole_decoder
+        self.batch_size = settings.batch_size or (self._fit_card(weights) if on_gpu else _CPU_BATCH)
+
+    def _fit_card(self, weights: Weights) -> int:
+        """Rows for which half of the free memory holds the encoder's attention and the caches."""
+        width = weights.read("decoder/layer_norm/gamma").size
+        attention = self.timer.attention.heads_per_layer * 1500 * 1500
+        caches = 2 * weights.layer_count("decoder") * 1500 * width
+        free = self.network.xp.cuda.Device().mem_info[0]
+        return int(min(max(free / 2 / self.lanes / (4 * (attention + caches)), 1), _LARGEST_BATCH))
+
+    def accept(self, options: Options, aligning: bool) -> str:
+        if options.task == "translate" and not self._translates:
+            raise InvalidOption(
+                f"The model {self.name} was not trained to translate. Serve a multilingual model "
+                "with a full decoder, such as small, medium or large-v3.",
+                "task",
+            )
+        for language in {options.language or MULTI, *options.languages} - {MULTI}:
+            if language not in self.vocabulary.languages:
+                raise InvalidOption(
+                    f"The model {self.name} does not know the language {language!r}. Serve a "
+                    "multilingual model; turbo and large-v3 know the most.",
+                    "language",
+                )
+        self.vocabulary.hints(options)
+        return self.timer.method(options)
+
+    def warm_up(self, samples: Floats) -> None:
+        # Given words, since noise yields none to align.
+        self.recognise([Job(samples, Options(), None, words=(" a",))], alone=True)
+
+    def batch_key(self, job: Job) -> Hashable:
+        if job.words is not None:
+            return _encoded_seconds(job)
+        options = job.options
+        prompt_length = len(self.vocabulary.hints(options, job.previous_text))
+        search = options.beam_size, options.best_of, options.temperature
+        return _encoded_seconds(job), prompt_length, search
+
+    def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
+        rows = self.transcribe(jobs, alone)
+        with _stage("align", jobs):
+            return self._each(self._recognition, rows)
+
+    def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
+        seconds = _encoded_seconds(jobs[0])
+        rows = self._encode(jobs, seconds, alone)
+        if jobs[0].words is not None:
+            with _stage("generate", jobs):
+                for row in rows:
+                    tokens = [
+                        t for word in row.job.words or () for t in self.vocabulary.encode(word)
+                    ]
+                    fits = len(tokens) < CONTEXT_TOKENS - 8
+                    row.best = Hypothesis(tokens if fits else [], None, Decoding())
+                self._decoder.score(rows)
+            return rows
+
+        with _stage("generate", jobs):
+            self._decoder.first_try(rows)
+        retry = [row for row in rows if not row.job.tentative]
+        if seconds < _FULL_SECONDS:
+            # The shortened encoding may be what went wrong, so these start again in full.
+            places = [
+                i for i, row in enumerate(rows)
+                if not row.job.tentative and row.best.is_doubtful(row.job.options)
+            ]  # fmt: skip
+            retry = self._encode([jobs[i] for i in places], _FULL_SECONDS, alone) if places else []
+            for place, row in zip(places, retry, strict=True):
+                rows[place] = row
+        with _stage("generate", jobs):
+            if retry:
+                if seconds < _FULL_SECONDS:
+                    self._decoder.first_try(retry)
+                self._decoder.improve(retry)
+            for frames in {len(row.states) for row in rows}:
+                self._decoder.score([row for row in rows if len(row.states) == frames])
+        return rows
+
+    def _each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return list(self._helpers.map(work, items) if self._helpers else map(work, items))
+
+    def _encode(self, jobs: Sequence[Job], seconds: int, alone: bool) -> list[Row]:
+        with _stage("encode", jobs):
+            bands, frames = self.network.mel_bands, seconds * SAMPLE_RATE // HOP
+            mels = self._each(lambda job: log_mel(job.samples, bands, frames), jobs)
+            states = self.network.encode(mels, alone)
+        rows = [Row(job, row, job.language or "en") for job, row in zip(jobs, states, strict=True)]
+        unknown = [row for row in rows if row.job.language is None]
+        if unknown and self.network.is_multilingual:
+            with _stage("language", [row.job for row in unknown]):
+                stacked = self.network.xp.stack([row.states for row in unknown])
+                for row, odds in zip(unknown, self.network.detect_languages(stacked), strict=True):
+                    allowed = row.job.options.languages or tuple(odds)
+                    row.language = max(allowed, key=odds.__getitem__)
+                    total = sum(odds[language] for language in set(allowed))
+                    row.language_probability = odds[row.language] / total if total else 1.0
+        return rows
+
+    def words_of(self, row: Row) -> list[list[Piece]]:
+        tokens, probabilities = row.best.tokens, row.best.probabilities or []
+
+        def pieces(part: slice) -> list[Piece]:
+            spellings = [self.vocabulary.spelling(token) for token in tokens[part]]
+            return whole_characters(tokens[part], spellings, probabilities[part])
+
+        if row.job.words is not None and tokens:
+            after = 0
+            counts = (len(self.vocabulary.encode(word)) for word in row.job.words)
+            return [pieces(slice(after, after := after + count)) for count in counts]
+        if row.best.is_silence(row.job.options):
+            return []
+        every = pieces(slice(None))
+        if not any(character.isalnum() for piece in every for character in piece.text):
+            return []
+        return [every[word] for word in group_words([p.text for p in every], row.job.options)]
+
+    def _recognition(self, row: Row) -> Recognition:
+        job = row.job
+        start = self.vocabulary.start(row.language, job.options.task)
+        words = self.timer.time_words(job, row.states, start, self.words_of(row))
+        if words and job.words is None and not words[0].text[0].isspace():
+            words[0] = replace(words[0], text=separator("。", words[0].text) + words[0].text)
+        garbled = row.best.loops(job.options)
+        return Recognition(
+            words, row.language, row.language_probability, row.best.decoding, garbled
+        )

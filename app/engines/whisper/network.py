@@ -1,0 +1,118 @@
+"""The calls into CTranslate2, with NumPy or CuPy arrays in and out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from app.arrays import DeviceArray, Floats, to_host
+from app.errors import SetupError
+from app.hardware import load_cupy
+
+
+@dataclass(frozen=True)
+class Generation:
+    tokens: list[int]
+    probabilities: list[float] | None
+    """One for each token. Beam search does not give them."""
+    log_prob: float
+    """Of the whole sequence."""
+    no_speech_prob: float
+
+
+class Network:
+    def __init__(
+        self, folder: Path, device: str, compute_type: str, cores: int, lanes: int
+    ) -> None:
+        self.xp: Any = load_cupy() if device == "cuda" else np
+
+        def load(replicas: int, threads: int) -> Any:
+            try:
+                return ctranslate2.models.Whisper(
+                    str(folder),
+                    device,
+                    compute_type=compute_type,
+                    inter_threads=replicas,
+                    intra_threads=threads,
+                )
+            except (RuntimeError, ValueError) as error:
+                message = f"Could not load {folder} on {device} in {compute_type}: {error}"
+                raise SetupError(message) from error
+
+        # Generation gains little from threads, so lanes split the cores between them. Encoding
+        # gains much, so a lone request encodes on a second copy that has them all.
+        self._model = load(lanes + 1, max(cores // lanes, 1))
+        self._wide = load(1, cores) if device == "cpu" and lanes > 1 else self._model
+        self._encodes_batches = device == "cuda"
+        self.is_multilingual: bool = self._model.is_multilingual
+        self.mel_bands: int = self._model.n_mels
+
+    def _view(self, array: DeviceArray) -> Any:
+        if self.xp is not np:  # CTranslate2 reads on a stream of its own
+            self.xp.cuda.get_current_stream().synchronize()
+        return ctranslate2.StorageView.from_array(array)
+
+    def encode(self, mels: Sequence[Floats], alone: bool = False) -> DeviceArray:
+        """[rows, frames, width]. On a CPU, row by row is as fast and takes far less memory."""
+        model = self._wide if alone else self._model
+        batches = [np.stack(mels)] if self._encodes_batches else [mel[None] for mel in mels]
+        outputs = [model.encode(ctranslate2.StorageView.from_array(batch)) for batch in batches]
+        return self.xp.concatenate([self.xp.asarray(output) for output in outputs])
+
+    def detect_languages(self, states: DeviceArray) -> list[dict[str, float]]:
+        rows = self._model.detect_language(self._view(states))
+        return [{token[2:-2]: probability for token, probability in row} for row in rows]
+
+    def generate(
+        self, states: DeviceArray, prompts: list[list[int]], most_tokens: int, **search: Any
+    ) -> list[Generation]:
+        results = self._model.generate(
+            self._view(states),
+            prompts,
+            max_length=max(2 * most_tokens, most_tokens + max(map(len, prompts))),
+            return_scores=True,
+            return_no_speech_prob=True,
+            return_logits_vocab=search["beam_size"] == 1,
+            **search,
+        )
+        return [
+            Generation(
+                tokens := result.sequences_ids[0],
+                self._probabilities(result.logits[0], tokens) if result.logits else None,
+                result.scores[0] * max(len(tokens), 1),
+                result.no_speech_prob,
+            )
+            for result in results
+        ]
+
+    def score(
+        self, states: DeviceArray, prompts: list[list[int]], texts: list[list[int]]
+    ) -> list[list[float]]:
+        """The probability of each token of each text, by making the decoder say it."""
+        results = self._model.generate(
+            self._view(states),
+            [prompt + text for prompt, text in zip(prompts, texts, strict=True)],
+            beam_size=1,
+            max_length=2 * (longest := max(map(len, texts))) + max(len(prompts[0]) - longest, 0),
+            return_logits_vocab=True,
+            suppress_blank=False,
+            suppress_tokens=[],
+        )
+        return [
+            self._probabilities(result.logits[0], text)
+            for result, text in zip(results, texts, strict=True)
+        ]
+
+    def _probabilities(self, steps: list[Any], tokens: list[int]) -> list[float]:
+        if not tokens:
+            return []
+        xp = self.xp
+        rows = [xp.asarray(step).ravel() for step in steps[: len(tokens)]]
+        logits = xp.stack(rows).astype("float32", copy=False)
+        logits -= logits.max(axis=1, keepdims=True)
+        xp.exp(logits, out=logits)
+        chosen = logits[xp.arange(len(tokens)), xp.asarray(tokens)] / logits.sum(axis=1)
+        return [float(probability) for probability in to_host(chosen)]

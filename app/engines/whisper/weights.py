@@ -1,0 +1,80 @@
+"""Reads the named arrays of a CTranslate2 model.bin, so that one file serves both decoders."""
+
+import struct
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.arrays import Floats
+
+# By CTranslate2's DataType numbers. bfloat16 is the upper half of a float32, and is read as such.
+_DTYPES = ("float32", "int8", "int16", "int32", "float16", "uint16")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    offset: int
+    shape: tuple[int, ...]
+    dtype: str
+
+
+def _number(file: BinaryIO, code: str) -> int:
+    return int(struct.unpack(code, file.read(struct.calcsize(code)))[0])
+
+
+def _string(file: BinaryIO) -> str:
+    return file.read(_number(file, "H"))[:-1].decode()
+
+
+class Weights:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._entries: dict[str, _Entry] = {}
+        with path.open("rb") as file:
+            _version, _spec, _revision = _number(file, "I"), _string(file), _number(file, "I")
+            for _ in range(_number(file, "I")):
+                name = _string(file)
+                shape = tuple(_number(file, "I") for _ in range(_number(file, "B")))
+                dtype, size = _DTYPES[_number(file, "B")], _number(file, "I")
+                self._entries[name] = _Entry(file.tell(), shape, dtype)
+                file.seek(size, 1)
+            for _ in range(_number(file, "I")):
+                alias, name = _string(file), _string(file)
+                self._entries[alias] = self._entries[name]
+
+    def _stored(self, name: str) -> NDArray[Any]:
+        entry = self._entries[name]
+        flat = np.memmap(self._path, entry.dtype, "r", entry.offset, int(np.prod(entry.shape)))
+        return np.asarray(flat).reshape(entry.shape)
+
+    def read(self, name: str, rows: Any = ...) -> Floats:
+        """The array, or some of its rows, as float32."""
+        stored = self._stored(name)[rows]
+        if stored.dtype == np.uint16:
+            stored = (stored.astype(np.uint32) << 16).view(np.float32)
+        values: Floats = stored.astype(np.float32)
+        if stored.dtype.kind == "i" and f"{name}_scale" in self._entries:
+            scale = self._stored(f"{name}_scale")
+            values /= scale[rows][:, None] if scale.ndim else scale
+        return values
+
+    def layer_count(self, stack: str) -> int:
+        return next(
+            n for n in count() if f"{stack}/layer_{n}/ffn/linear_0/weight" not in self._entries
+        )
+
+    def fingerprint(self) -> Floats:
+        """The largest magnitude in a few rows of each layer: quantisation keeps just these."""
+        names = [
+            f"{stack}/layer_{layer}/{part}/weight"
+            for stack, part in [
+                ("encoder", "self_attention/linear_0"),
+                ("decoder", "attention/linear_0"),
+            ]
+            for layer in range(self.layer_count(stack))
+        ]
+        return np.concatenate([abs(self.read(name, slice(4))).max(axis=1) for name in names])

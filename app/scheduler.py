@@ -1,0 +1,142 @@
+"""Batches windows across requests and shares the engine fairly. Knows nothing of HTTP.
+
+There is no batching timer: a batch is whatever has queued when a lane comes free.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Hashable, Iterable
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass, field
+
+from app.audio import SAMPLE_RATE
+from app.engines.base import Engine, Job, Recognition
+from app.watchdog import watched
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    job: Job
+    key: Hashable
+    queued_at: float = field(default_factory=time.perf_counter)
+    result: Future[Recognition] = field(default_factory=Future)
+
+
+@dataclass(eq=False)
+class Ticket:
+    """One request's place in line."""
+
+    background: bool = False
+    cancelled: bool = False
+    served_seconds: float = 0.0
+    entries: deque[_Entry] = field(default_factory=deque)
+
+
+class Scheduler:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._batch_size = engine.batch_size
+        self._waiting: dict[Ticket, None] = {}  # an ordered set
+        self._running: list[list[Ticket]] = []
+        self._changed = threading.Condition()
+        for lane in range(engine.lanes + 1):
+            threading.Thread(target=self._serve, name=f"lane-{lane}", daemon=True).start()
+
+    @property
+    def lookahead(self) -> int:
+        """Windows that one request must have ready to keep every lane's batches full."""
+        return 2 * self.engine.lanes * self._batch_size
+
+    def submit(
+        self, ticket: Ticket, jobs: Iterable[Job], urgent: bool = False
+    ) -> list[Future[Recognition]]:
+        """`urgent` jobs go ahead of the same ticket's others."""
+        entries = [_Entry(job, self.engine.batch_key(job)) for job in jobs]
+        with self._changed:
+            if ticket.cancelled:
+                raise CancelledError
+            if entries:
+                (ticket.entries.extendleft if urgent else ticket.entries.extend)(entries)
+                self._waiting[ticket] = None
+                self._changed.notify_all()
+        return [entry.result for entry in entries]
+
+    def cancel(self, ticket: Ticket) -> None:
+        with self._changed:
+            ticket.cancelled = True
+            self._waiting.pop(ticket, None)
+            while ticket.entries:
+                ticket.entries.pop().result.cancel()
+
+    def _eligible(self) -> list[Ticket]:
+        """Who may start now. Those served least go first, so short clips overtake long files."""
+        line = sorted(self._waiting, key=lambda ticket: (ticket.background, ticket.served_seconds))
+        if len(self._running) < self.engine.lanes:
+            return line
+        # A batch cannot be interrupted, so when long recordings hold every lane, newcomers get
+        # the spare one, and the system shares out the cores.
+        long_batches = sum(
+            any(ticket.served_seconds > self.engine.window_seconds for ticket in tickets)
+            for tickets in self._running
+        )
+        if len(self._running) == long_batches == self.engine.lanes:
+            return [ticket for ticket in line if not (ticket.served_seconds or ticket.background)]
+        return []
+
+    def _take(self, line: list[Ticket]) -> list[tuple[Ticket, _Entry]]:
+        key = line[0].entries[0].key
+        batch: list[tuple[Ticket, _Entry]] = []
+        for ticket in line:
+            # Leave some for the other lanes, or a file's last windows would run on one core.
+            share = min(-(-len(ticket.entries) // self.engine.lanes), self._batch_size - len(batch))
+            for entry in [entry for entry in ticket.entries if entry.key == key][:share]:
+                ticket.entries.remove(entry)
+                ticket.served_seconds += len(entry.job.samples) / SAMPLE_RATE
+                batch.append((ticket, entry))
+            if not ticket.entries:
+                del self._waiting[ticket]
+        return batch
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                batch = self._take(self._changed.wait_for(self._eligible))
+                alone = not (self._running or self._waiting)
+                tickets = [ticket for ticket, _ in batch]
+                self._running.append(tickets)
+                self._changed.notify_all()
+            for _, entry in batch:
+                entry.job.usage.add("queue", time.perf_counter() - entry.queued_at)
+            outcomes = self._recognise([entry.job for _, entry in batch], alone)
+            # The lane is freed first, so that a client's next request finds it free.
+            with self._changed:
+                self._running.remove(tickets)
+                self._changed.notify_all()
+            for (_, entry), outcome in zip(batch, outcomes, strict=True):
+                if isinstance(outcome, Exception):
+                    entry.result.set_exception(outcome)
+                else:
+                    entry.result.set_result(outcome)
+            del batch, outcomes
+
+    def _recognise(self, jobs: list[Job], alone: bool) -> list[Recognition | Exception]:
+        """A batch that fails is halved and retried, so only the window at fault gets the error."""
+        try:
+            with watched():
+                results = self.engine.recognise(jobs, alone)
+        except Exception as error:
+            if len(jobs) == 1:
+                return [error]
+            if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+                self._batch_size = min(self._batch_size, len(jobs) // 2)
+                log.warning("Out of memory; batches are now of %d windows.", self._batch_size)
+        else:
+            for job in jobs:
+                job.usage.batch_sizes.append(len(jobs))
+            return list(results)
+        half = len(jobs) // 2
+        return self._recognise(jobs[:half], alone) + self._recognise(jobs[half:], alone)

@@ -1,0 +1,45 @@
+"""The operator's settings. Each is a `SAIDWHEN_*` variable and a flag of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _split_commas(value: object) -> object:
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple):
+        return value
+    return [item.strip() for part in parts for item in part.split(",") if item.strip()]
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+
+
+class Settings(BaseSettings):
+    """What is needed to run a model, with or without a server."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="SAIDWHEN_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    model: str | None = None
+    """Short name, Hugging Face id or folder. When absent: turbo on CUDA, small on a CPU."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` takes CUDA if there is a GPU."""
+    compute_type: Literal["int8", "int8_float16", "float16", "float32"] | None = None
+    """When absent: float16 on CUDA, int8 on a CPU."""
+    threads: int | None = Field(None, ge=1)
+    """Cores to use. When absent: all that the process may, within a container's CPU quota."""
+    batch_size: int | None = Field(None, ge=1)
+    """Most windows decoded together. When absent: chosen for the model and device."""
+    cache_dir: Path = platformdirs.user_cache_path("saidwhen")
+    """Where converted models are kept."""
+    data_dir: Path = platformdirs.user_data_path("saidwhen")
+    """Where jobs and your own calibrations are kept."""
+    max_hours: float = Field(24, gt=0)
+    """Longest recording accepted."""
+    hang_seconds: float = Field(600, gt=0)
+    """One step of decoding or inference that takes longer is a hang, and restarts the worker."""

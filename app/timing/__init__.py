@@ -1,0 +1,1 @@
+"""From tokens and attention to words and times. Array code only: no model, no files."""

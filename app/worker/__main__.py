@@ -1,0 +1,91 @@
+"""The worker process: loads the model, then runs each task's pipeline on a thread of its own."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import CancelledError
+
+import numpy as np
+
+from app.audio import SAMPLE_RATE
+from app.audio.voice import detect_voice
+from app.engines import load_engine
+from app.errors import SaidwhenError, SetupError
+from app.logs import configure_logging
+from app.pipeline import Pipeline
+from app.scheduler import Scheduler, Ticket
+from app.settings import Settings
+from app.task import Task
+from app.watchdog import longest_step_seconds
+from app.worker.messages import HEARTBEAT_SECONDS, Channel, Heartbeat, Ready
+
+log = logging.getLogger("app.worker")
+
+
+def _start(settings: Settings) -> Scheduler:
+    """A real inference, so that a missing library fails now and not at the first request."""
+    engine = load_engine(settings)
+    noise = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE).astype(np.float32)
+    list(detect_voice([noise]))
+    engine.warm_up(noise)
+    return Scheduler(engine)
+
+
+def _beat(channel: Channel) -> None:
+    while True:
+        channel.send(None, Heartbeat(longest_step_seconds()))
+        time.sleep(HEARTBEAT_SECONDS)
+
+
+def _serve(channel: Channel, settings: Settings, scheduler: Scheduler) -> None:
+    tickets: dict[int | None, Ticket] = {}
+
+    def run(task_id: int | None, task: Task, ticket: Ticket) -> None:
+        try:
+            for event in Pipeline(task, scheduler, ticket, settings.max_hours * 3600).run():
+                channel.send(task_id, event)
+        except SaidwhenError as error:
+            channel.send(task_id, error)
+        except Exception as error:
+            # After a cancellation nobody is listening, and the upload may be gone.
+            if not isinstance(error, CancelledError) and not ticket.cancelled:
+                log.exception("A task failed.")
+                channel.send(task_id, SaidwhenError("Transcription failed; the log says why."))
+        finally:
+            scheduler.cancel(tickets.pop(task_id))
+
+    for task_id, message in channel:
+        if isinstance(message, Task):
+            tickets[task_id] = Ticket(message.background)
+            threading.Thread(target=run, args=(task_id, message, tickets[task_id])).start()
+        elif ticket := tickets.get(task_id):
+            scheduler.cancel(ticket)
+
+
+def main() -> None:
+    # The parent decides when to stop: it drains first, and then closes the pipe.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    channel = Channel(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
+    os.dup2(2, 1)  # so that nothing a library prints gets into the pipe
+    _, settings = next(iter(channel))
+    configure_logging(settings)
+    try:
+        scheduler = _start(settings)
+    except SaidwhenError as error:
+        channel.send(None, error)
+    except Exception as error:
+        log.exception("The model did not load.")
+        channel.send(None, SetupError(f"The model did not load: {error}"))
+    else:
+        channel.send(None, Ready(scheduler.engine.name))
+        threading.Thread(target=_beat, args=(channel,), daemon=True).start()
+        _serve(channel, settings, scheduler)
+    os._exit(0)  # lanes may be inside native calls, which cannot be joined
+
+
+if __name__ == "__main__":
+    main()

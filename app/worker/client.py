@@ -1,0 +1,157 @@
+"""Starts the worker process, sends it tasks, and replaces it if it dies or hangs."""
+
+import asyncio
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import count
+from typing import Self
+
+from app.errors import SaidwhenError, SetupError, Unavailable
+from app.settings import Settings
+from app.task import Done, Event, Task
+from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Channel, Heartbeat, Ready
+
+log = logging.getLogger(__name__)
+
+# These are read as a process starts, which is too early to set them from inside it.
+_TUNING = {
+    # By default glibc unmaps large buffers after every call, and faulting them in again takes
+    # over a third of the encoder's time.
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    "MALLOC_ARENA_MAX": "1",
+    # Lanes already fill the cores, and idle BLAS threads spin.
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+_RESTART_PAUSE_SECONDS = 2.0
+
+_Deliver = Callable[[Event | SaidwhenError], None]
+
+
+class Worker:
+    """One model. Any thread, and any event loop, may use it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._ids = count()
+        self._lock = threading.Lock()
+        self._listeners: dict[int, _Deliver] = {}
+        self._channel: Channel | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._last_progress = 0.0
+        self._stopping = threading.Event()
+        self.started: Future[str] = Future()
+        """The model's name once it has warmed up, or the SetupError that stopped it."""
+        self.started.set_running_or_notify_cancel()  # so that no waiter can cancel it
+        self._supervisor = threading.Thread(target=self._supervise, name="worker", daemon=True)
+        self._supervisor.start()
+        threading.Thread(target=self._kill_if_hung, name="watchdog", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._channel is not None
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopping.set()
+            if self._process:
+                self._process.kill()
+        self._supervisor.join()
+
+    async def run(self, task: Task) -> AsyncGenerator[Event]:
+        """The task's events. Closing the generator early stops the work."""
+        await asyncio.wrap_future(self.started)
+        loop, task_id = asyncio.get_running_loop(), next(self._ids)
+        events: asyncio.Queue[Event | SaidwhenError] = asyncio.Queue()
+
+        def deliver(event: Event | SaidwhenError) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        with self._lock:
+            if (channel := self._channel) is None:
+                raise Unavailable("The model is being loaded again. Try again shortly.")
+            self._listeners[task_id] = deliver
+        try:
+            # A pipe can fill, and the event loop must not wait for it.
+            await loop.run_in_executor(None, channel.send, task_id, task)
+            event = None
+            while not isinstance(event, Done):
+                if isinstance(event := await events.get(), SaidwhenError):
+                    raise event
+                yield event
+        finally:
+            if self._listeners.pop(task_id, None):
+                threading.Thread(target=channel.send, args=(task_id, Cancel()), daemon=True).start()
+
+    def _supervise(self) -> None:
+        while not self._stopping.is_set():
+            error = self._run_process()
+            with self._lock:
+                self._channel = None
+                in_flight, self._listeners = self._listeners, {}
+            for deliver in list(in_flight.values()):
+                deliver(Unavailable("The worker stopped while this request was running."))
+            if not self.started.done():
+                self.started.set_exception(error)
+                self._stopping.set()
+            elif not self._stopping.is_set():
+                log.error("%s Starting another.", error)
+                if isinstance(error, SetupError):
+                    self._stopping.wait(_RESTART_PAUSE_SECONDS)
+        if not self.started.done():
+            self.started.set_exception(SetupError("The worker was stopped."))
+
+    def _run_process(self) -> SaidwhenError:
+        with self._lock:
+            if self._stopping.is_set():
+                return SetupError("The worker was stopped.")
+            self._process = process = subprocess.Popen(
+                # -P, since the current folder may well hold some other package called app.
+                [sys.executable, "-P", "-m", "app.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=_TUNING | dict(os.environ),
+            )
+        assert process.stdin and process.stdout
+        channel, failure = Channel(process.stdout, process.stdin), None
+        with suppress(BrokenPipeError), process:
+            channel.send(None, self._settings)
+            for task_id, message in channel:
+                if task_id is not None:
+                    ends = isinstance(message, Done | SaidwhenError)
+                    find = self._listeners.pop if ends else self._listeners.get
+                    if deliver := find(task_id, None):
+                        deliver(message)
+                elif isinstance(message, Heartbeat):
+                    self._last_progress = time.monotonic() - message.longest_step_seconds
+                elif isinstance(message, Ready):
+                    self._last_progress, self._channel = time.monotonic(), channel
+                    if not self.started.done():
+                        self.started.set_result(message.model)
+                else:
+                    failure = message
+            process.kill()
+        kind = Unavailable if self.is_ready else SetupError
+        return failure or kind(f"The worker process ended with status {process.returncode}.")
+
+    def _kill_if_hung(self) -> None:
+        while not self._stopping.wait(HEARTBEAT_SECONDS):
+            stuck_seconds = time.monotonic() - self._last_progress - HEARTBEAT_SECONDS
+            if self.is_ready and self._process and stuck_seconds > self._settings.hang_seconds:
+                log.error("The worker has been stuck for %.0f s.", stuck_seconds)
+                self._process.kill()

@@ -1,0 +1,60 @@
+import asyncio
+
+import httpx
+import pytest
+
+from app.options import Options
+from app.settings import Settings
+from app.task import Task
+from app.worker.client import Worker
+from tests.server import run_server
+from tests.speech import SENTENCES, speak, write
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """A WAV of SENTENCES[:2], about 8 s."""
+    return write(tmp_path_factory.mktemp("speech") / "clip.wav", speak(SENTENCES[:2])[0])
+
+
+@pytest.fixture(scope="session")
+def long_clip(tmp_path_factory):
+    """A WAV of all of SENTENCES, longer than one window."""
+    return write(tmp_path_factory.mktemp("speech") / "long.wav", speak(SENTENCES)[0])
+
+
+@pytest.fixture(scope="session")
+def settings(tmp_path_factory):
+    return Settings(model="tiny", data_dir=tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def worker(settings):
+    with Worker(settings) as worker:
+        yield worker
+
+
+async def finish(worker, task):
+    return [event async for event in worker.run(task)][-1].transcript
+
+
+@pytest.fixture(scope="session")
+def transcribe(worker):
+    """(path, text=None, **options) -> Transcript, through the real worker and the tiny model."""
+
+    def transcribe(path, text=None, **options):
+        return asyncio.run(finish(worker, Task(path, Options(**options), text)))
+
+    return transcribe
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with run_server(tmp_path_factory.mktemp("data")) as server:
+        yield server
+
+
+@pytest.fixture
+def client(server):
+    with httpx.Client(base_url=server.url, timeout=120) as client:
+        yield client
