@@ -4,31 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import inf
 
-import regex
-
 from app.listener import HeardWord
+from app.timing.words import ends_clause, ends_sentence
 from app.transcript import Segment, Token, Word
 
-_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\s\p{Pe}\p{Pf}\"']*$")
-_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}–—]\W*$")
-_ABBREVIATION = regex.compile(
-    r"\W*(?:Mrs?|Ms|Dr|Prof|St|Sra?|Mme|vs|(?:\p{L}\.)+\p{L}|(?!I)\p{Lu})\."
-)
 _LONG_PAUSE_SECONDS = 1.5
 _LONGEST_SECONDS = 15.0
 _MOST_WORDS = 100
-
-
-def ends_sentence(word: str, following: str) -> bool:
-    return bool(
-        _SENTENCE_END.search(word)
-        and not _ABBREVIATION.fullmatch(word)
-        and not following.lstrip()[:1].islower()
-    )
-
-
-def ends_clause(word: str) -> bool:
-    return _CLAUSE_END.search(word) is not None
 
 
 def _pause(before: HeardWord, word: HeardWord) -> float:

@@ -21,6 +21,11 @@ _CONTINUATION = regex.compile(r"[\p{M}ำຳー々ゃゅょっャュョッァィ
 _PUNCTUATION = regex.compile(r"\s*[\p{P}--[%&@#*_]]+\s*", regex.V1)
 _SEPARATOR = regex.compile(r"[–—…，。、！？：；]|--|\.\.")
 _EDGE_PUNCTUATION = regex.compile(r"^[\s\p{P}--[%#@]]+|[\s\p{P}--[%#@]]+$", regex.V1)
+_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\s\p{Pe}\p{Pf}\"']*$")
+_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}–—]\W*$")
+_ABBREVIATION = regex.compile(
+    r"\W*(?:Mrs?|Ms|Dr|Prof|St|Sra?|Mme|vs|(?:\p{L}\.)+\p{L}|(?!I)\p{Lu})\."
+)
 _TEXT_PIECE = regex.compile(rf"\s*(?:(?=[{_UNSPACED}\p{{P}}])\X|(?:(?![{_UNSPACED}\p{{P}}\s])\X)+)")
 
 
@@ -80,6 +85,18 @@ def separator(before: str, text: str) -> str:
     """What goes between two stretches of text: a space, except within scripts that use none."""
     wide = _UNSPACED_EDGE.match(before[-1:]) and _UNSPACED_EDGE.match(text[:1])
     return "" if wide or not before else " "
+
+
+def ends_sentence(word: str, following: str) -> bool:
+    return bool(
+        _SENTENCE_END.search(word)
+        and not _ABBREVIATION.fullmatch(word)
+        and not following.lstrip()[:1].islower()
+    )
+
+
+def ends_clause(word: str) -> bool:
+    return _CLAUSE_END.search(word) is not None
 
 
 def bare(word: str) -> str:
