@@ -1,0 +1,73 @@
+"""Gives every request an id, a line in the log and a count, and serves the counts."""
+
+import logging
+import re
+import time
+from http import HTTPMethod
+from urllib.parse import quote
+from uuid import uuid4
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.logs import request_id
+from app.metrics import IN_FLIGHT, REQUEST_SECONDS, REQUESTS
+
+log = logging.getLogger("app.access")
+router = APIRouter(tags=["operations"])
+
+_PLAIN_ID = re.compile(r"[\w.:=-]{1,128}", re.ASCII)
+_PROBES = {"/health", "/ready", "/metrics"}
+_CLIENT_LEFT = 499  # as nginx logs it
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics() -> Response:
+    """Counts and timings, in Prometheus's text format."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+class Observe:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        given = Headers(scope=scope).get("x-request-id", "")
+        id = given if _PLAIN_ID.fullmatch(given) else uuid4().hex
+        request_id.set(id)
+        start, status = time.perf_counter(), None
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)["x-request-id"] = id
+            await send(message)
+
+        is_upload = scope["method"] == "POST"
+        IN_FLIGHT.inc(is_upload)
+        try:
+            await self._app(scope, receive, send_with_id)
+        except Exception:
+            status = status or 500
+            raise
+        finally:
+            IN_FLIGHT.dec(is_upload)
+            _record(scope, status or _CLIENT_LEFT, time.perf_counter() - start)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    # Labels come from fixed sets, or any caller could make series without end.
+    route = getattr(scope.get("route"), "path", "other")
+    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+    REQUESTS.labels(method, route, status).inc()
+    REQUEST_SECONDS.labels(route).observe(seconds)
+    if route in _PROBES and status == 200:
+        return
+    # The query is left out: it can hold a key, a prompt or a file's name.
+    fields = {"method": method, "path": quote(scope["path"]), "status": status}
+    log.info("request", extra={"fields": fields | {"seconds": round(seconds, 3)}})

@@ -1,0 +1,1 @@
+"""Durable background jobs: DBOS keeps the queue, and a folder or bucket keeps the files."""
