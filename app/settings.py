@@ -26,7 +26,13 @@ class Settings(BaseSettings):
     )
 
     model: str | None = None
-    """Short name, Hugging Face id or folder. When absent: turbo on CUDA, small on a CPU."""
+    """Short name, Hugging Face id or folder. When absent: the first of `models`, or else turbo on
+    CUDA and small on a CPU."""
+    models: CommaList = ()
+    """More models that a server's requests may name, separated by commas. Each is loaded on first
+    use."""
+    unload_seconds: float | None = Field(None, gt=0)
+    """A server unloads a model that has been idle this long. When absent: never."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes CUDA if there is a GPU."""
     compute_type: Literal["int8", "int8_float16", "float16", "float32"] | None = None
@@ -43,3 +49,8 @@ class Settings(BaseSettings):
     """Longest recording accepted."""
     hang_seconds: float = Field(600, gt=0)
     """One step of decoding or inference that takes longer is a hang, and restarts the worker."""
+
+    @property
+    def listed_models(self) -> list[str]:
+        """The default first. Empty if the choice is left to the device."""
+        return list(dict.fromkeys(filter(None, (self.model, *self.models))))
