@@ -4,24 +4,28 @@ from typing import Literal
 
 import pysubs2
 
-from app.options import Fields
+from app.formats.options import FormatOptions
+from app.formats.saved import read_transcript
+from app.formats.script import Script
 from app.transcript import Transcript
 
-Format = Literal["json", "txt", "srt", "vtt"]
+__all__ = ["MEDIA_TYPES", "Format", "FormatOptions", "read_transcript", "render"]
+
+Format = Literal["json", "txt", "srt", "vtt", "ass", "tsv"]
 
 MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
     "txt": "text/plain; charset=utf-8",
     "srt": "application/x-subrip; charset=utf-8",
     "vtt": "text/vtt; charset=utf-8",
+    "ass": "text/x-ssa; charset=utf-8",
+    "tsv": "text/tab-separated-values; charset=utf-8",
 }
 
 
-class FormatOptions(Fields):
-    """How subtitles are cut into cues."""
-
-
-def render(transcript: Transcript, format: Format, options: FormatOptions) -> str:
+def render(
+    transcript: Transcript, format: Format, options: FormatOptions, script: Script | None = None
+) -> str:
     if format == "json":
         return transcript.model_dump_json()
     if format == "txt":

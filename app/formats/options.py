@@ -1,0 +1,43 @@
+"""The one declaration of subtitle options. Form fields, CLI flags and OpenAPI derive from it."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.options import Fields
+
+
+class FormatOptions(Fields):
+    """How subtitles are cut into cues."""
+
+    cue_level: Literal["sentence", "word", "token"] = "sentence"
+    """What a cue holds: a `sentence` (or as much of one as fits), a `word` or a `token`."""
+    max_line_width: int = Field(42, ge=4, le=200)
+    """Longest line, in characters. Wide ones, as in Chinese, Japanese and Korean, count as two."""
+    max_lines: int = Field(2, ge=1, le=4)
+    """Most lines in a cue."""
+    max_cue_seconds: float = Field(7.0, ge=0.1, le=600)
+    """Longest cue."""
+    min_cue_seconds: float | None = Field(None, ge=0)
+    """A shorter cue merges with a neighbour, if they fit together. When absent: 0.8 for sentence
+    cues, and 0 for word and token cues."""
+    max_pause_seconds: float = Field(1.5, ge=0)
+    """A longer pause always ends a cue."""
+    min_gap_seconds: float | None = Field(None, ge=0, le=5)
+    """Blank time between cues, even if a cue must end before its speech does. When absent: a held
+    cue leaves 0.08 s, and none ends early."""
+    hold: bool = True
+    """Keep a sentence cue on screen long enough to read. When off, it ends at its last word."""
+    karaoke: bool = False
+    """Highlight each word as it is said."""
+
+    @model_validator(mode="after")
+    def _durations_agree(self) -> Self:
+        if (self.min_cue_seconds or 0) > self.max_cue_seconds:
+            raise ValueError("min_cue_seconds must not be more than max_cue_seconds")
+        return self
+
+    @property
+    def needs_token_times(self) -> bool:
+        """Whether the transcript must be made with `token_times`."""
+        return self.cue_level == "token"

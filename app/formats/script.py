@@ -1,0 +1,118 @@
+"""Reads the text that a user gives to be aligned: plain, SRT or WebVTT.
+
+pysubs2 does not serve here: it takes WebVTT's identifiers and notes for speech, drops cue settings,
+and passes over a broken time line in silence.
+"""
+
+import html
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pysubs2.time import make_time
+
+from app.errors import InvalidOption
+
+SubtitleFormat = Literal["srt", "vtt"]
+
+_TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[,.:](\d{1,3}))?"
+_TIME_LINE = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(\s.*)?")
+_MEANT_AS_TIME_LINE = re.compile(r"-?\d+:\d[\d:,.\s]*[-–—]+\s*>")
+_SRT_MARKUP = re.compile(r"</?(?:[ibus]|font\b[^<>]*)>|\{\\[^{}]*\}", re.IGNORECASE)
+_VTT_MARKUP = re.compile(r"<rt>[^<]*|<[/\w][^<>]*>")
+_VTT_WORD_TIME = re.compile(rf"<{_TIME}>")
+_INVISIBLE = re.compile("[\u2060\ufeff\u200e\u200f\u202a-\u202e]")
+
+
+@dataclass(frozen=True)
+class ScriptCue:
+    start: int
+    end: int
+    """In milliseconds, as the file had them."""
+    text: str
+    """What is shown, with its line breaks."""
+    markup: str
+    """As the file had it, tags and all."""
+    identifier: str = ""
+    settings: str = ""
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    """The words to align."""
+    subtitle_format: SubtitleFormat | None = None
+    cues: tuple[ScriptCue, ...] = ()
+    header: str = ""
+    """What stands before the first cue, such as WebVTT's styles and regions."""
+
+
+def read_script(data: bytes | str) -> Script:
+    lines = [line.strip() for line in _decode(data).strip().splitlines()]
+    script = Script("\n".join(lines))
+    if lines[:1] == ["[Script Info]"]:
+        raise InvalidOption("text: this is an ASS file. Give plain text, SRT or VTT.", "text")
+    if script.text.startswith("WEBVTT"):
+        script = _read_subtitles(lines, "vtt")
+    elif any(
+        _MEANT_AS_TIME_LINE.match(line) and (number == 0 or lines[number - 1].isdecimal())
+        for number, line in enumerate(lines)
+    ):
+        script = _read_subtitles(lines, "srt")
+    if not script.text.strip():
+        raise InvalidOption("text: there are no words to align.", "text")
+    return script
+
+
+def _decode(data: bytes | str) -> str:
+    try:
+        text = data if isinstance(data, str) else data.decode()
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InvalidOption("text: this is not UTF-8 text. Save it as UTF-8.", "text")
+    return text.replace("\ufeff", "")
+
+
+def _milliseconds(hours: str, minutes: str, seconds: str, fraction: str) -> int:
+    return make_time(int(hours or 0), int(minutes), int(seconds), int(fraction.ljust(3, "0")))
+
+
+def _read_subtitles(lines: list[str], format: SubtitleFormat) -> Script:
+    time_lines = [number for number, line in enumerate(lines) if _MEANT_AS_TIME_LINE.match(line)]
+    firsts = [_first_line(lines, number, format) for number in time_lines]
+    cues = []
+    for first, number, after in zip(firsts, time_lines, [*firsts[1:], len(lines)], strict=False):
+        if not (times := _TIME_LINE.fullmatch(lines[number])):
+            reason = f"text: the times in {lines[number][:80]!r} cannot be read."
+            raise InvalidOption(f"{reason} Write them as 00:01:02.500 --> 00:01:04.000.", "text")
+        body = "\n".join(lines[number + 1 : after])
+        if format == "vtt":
+            body = re.split(r"\n\nNOTE\b", "\n" + body)[0]
+            body = _VTT_WORD_TIME.sub("", body)  # these would be wrong after retiming
+        markup = re.sub("\n+", "\n", body.strip())
+        fields = times.groups("")
+        start, end = _milliseconds(*fields[:4]), _milliseconds(*fields[4:8])
+        identifier = lines[first] if first < number else ""
+        cues.append(ScriptCue(start, end, _shown(markup, format), markup, identifier, fields[8]))
+    cues = sorted((cue for cue in cues if cue.text), key=lambda cue: cue.start)
+    header = "\n".join(lines[: firsts[0]]).strip() if firsts else ""
+    return Script("\n".join(cue.text for cue in cues), format, tuple(cues), header)
+
+
+def _first_line(lines: list[str], time_line: int, format: SubtitleFormat) -> int:
+    """Where a cue begins: at its number or name, if it has one."""
+    earlier, before = ["", "", *lines[max(time_line - 2, 0) : time_line]][-2:]
+    if format == "vtt":
+        return time_line - bool(before and not earlier and time_line > 1)
+    if not before and earlier.isdecimal() and not any(lines[max(time_line - 3, 0) : time_line - 2]):
+        return time_line - 2  # a file whose line ends were doubled
+    return time_line - before.isdecimal()
+
+
+def _shown(markup: str, format: SubtitleFormat) -> str:
+    if format == "vtt":
+        text = html.unescape(_VTT_MARKUP.sub("", markup))
+    else:
+        text = _SRT_MARKUP.sub("", markup)
+    return _INVISIBLE.sub("", text).strip()
