@@ -2,20 +2,46 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
-from app.api import ops
+from app.api import jobs, metrics, native, ops, web
+from app.api.auth import authorize
+from app.api.errors import ERROR_RESPONSES, handle_errors
+from app.api.linger import Linger
 from app.api.settings import ServerSettings
+from app.api.uploads import Uploads
 from app.worker.models import Models
 
 
-def create_app(settings: ServerSettings, models: Models) -> FastAPI:
+def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads) -> FastAPI:
     app = FastAPI(
         title="saidwhen",
         summary="Transcription that tells exactly when each word was said.",
         version=version("saidwhen"),
+        lifespan=jobs.lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
     app.state.models = models
+    app.state.uploads = uploads
+
+    for router in (native.router, jobs.router, metrics.router):
+        app.include_router(router, dependencies=[Depends(authorize)], responses=ERROR_RESPONSES)
     app.include_router(ops.router)
+    app.include_router(web.router)
+
+    # From the inside out.
+    handle_errors(app)
+    app.add_middleware(Linger)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+        )
+    app.add_middleware(metrics.Observe)
     return app

@@ -1,11 +1,22 @@
 """The settings of `saidwhen serve`."""
 
-from pydantic import Field
+from ipaddress import ip_address
+from typing import Self
 
-from app.settings import CommaList, Settings
+from pydantic import Field, model_validator
+
+from app.jobs.settings import JobSettings
+from app.settings import CommaList
 
 
-class ServerSettings(Settings):
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class ServerSettings(JobSettings):
     host: str = "127.0.0.1"
     """Address to listen on. Any but loopback needs API keys, or --no-auth."""
     port: int = Field(8000, ge=0, le=65535)
@@ -21,6 +32,15 @@ class ServerSettings(Settings):
     max_requests: int = Field(64, ge=1)
     """Most uploads arriving, queued or running at once; more get 429."""
     stall_seconds: float = Field(60, gt=0)
-    """An upload that sends nothing for this long gets 408."""
+    """An upload that brings less than 1 KiB in this long gets 408."""
     drain_seconds: int = Field(120, ge=0)
     """How long requests in flight may take to finish after SIGTERM."""
+
+    @model_validator(mode="after")
+    def _closed_unless_opened(self) -> Self:
+        if not (self.api_keys or self.no_auth or is_loopback(self.host)):
+            raise ValueError(
+                f"Other machines can reach {self.host!r}. Set SAIDWHEN_API_KEYS, or pass --no-auth "
+                "(SAIDWHEN_NO_AUTH=true) to let anyone in."
+            )
+        return self

@@ -1,0 +1,108 @@
+"""saidwhen's own endpoints."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.sse import format_sse_event
+
+from app.api.forms import Upload, form_body, part_of, receive_form
+from app.api.running import Exchange, OpenExchange
+from app.errors import InvalidOption
+from app.formats import MEDIA_TYPES, Format, FormatOptions, read_transcript, render
+from app.formats.script import Script, read_script
+from app.options import Options
+from app.task import Done, Event, Progress, Task
+from app.transcript import Transcript
+
+router = APIRouter(tags=["transcription"])
+
+MAX_RESULT_BYTES = 128 << 20
+
+
+class ConvertForm(FormatOptions):
+    format: Format = "json"
+    """The form of the reply."""
+
+
+class TranscribeForm(ConvertForm, Options):
+    model: str | None = None
+    """One of those that `/v1/models` lists. When absent: the first."""
+    stream: bool = False
+    """Send server-sent events: `progress` and `segment` as they come, then `done` with the whole
+    result, or `error`."""
+
+
+class AlignForm(TranscribeForm):
+    text: bytes
+    """What is said: plain text, SRT or VTT, in UTF-8, as a field or a file."""
+
+
+def _responses(*others: str) -> dict[int | str, dict[str, Any]]:
+    kinds = [kind.partition(";")[0] for name, kind in MEDIA_TYPES.items() if name != "json"]
+    content = {kind: {"schema": {"type": "string"}} for kind in (*kinds, *others)}
+    return {200: {"model": Transcript, "description": "The result.", "content": content}}
+
+
+_RESULT_OR_EVENTS = _responses("text/event-stream")
+
+
+@router.post("/transcribe", responses=_RESULT_OR_EVENTS, openapi_extra=form_body(TranscribeForm))
+async def transcribe(exchange: OpenExchange) -> Response:
+    """What was said, as sentences and words, each with its start and end."""
+    return await _answer(exchange, await exchange.receive(TranscribeForm), None)
+
+
+@router.post("/align", responses=_RESULT_OR_EVENTS, openapi_extra=form_body(AlignForm))
+async def align(exchange: OpenExchange) -> Response:
+    """When each word of your own text was said. A word that was not spoken has null times.
+
+    Subtitles given as `text` come back with the same cues, retimed, if `format` is srt or vtt.
+    """
+    upload = await exchange.receive(AlignForm)
+    return await _answer(exchange, upload, await asyncio.to_thread(read_script, upload.fields.text))
+
+
+@router.post(
+    "/convert",
+    responses=_responses(),
+    openapi_extra=form_body(ConvertForm, about="A JSON result, as saved."),
+)
+async def convert(request: Request) -> Response:
+    """A saved JSON result in another format. No model is used."""
+    async with receive_form(request, ConvertForm, max_bytes=MAX_RESULT_BYTES) as upload:
+        transcript = await asyncio.to_thread(lambda: read_transcript(upload.path.read_bytes()))
+        return await asyncio.to_thread(formatted, transcript, upload.fields)
+
+
+def options_of(form: FormatOptions, **changes: object) -> Options:
+    """The Options of a form that has both kinds, with whatever its cues need."""
+    if form.needs_token_times:
+        changes["token_times"] = True
+    return part_of(form, Options).model_copy(update=changes)
+
+
+def formatted(transcript: Transcript, form: ConvertForm, script: Script | None = None) -> Response:
+    text = render(transcript, form.format, part_of(form, FormatOptions), script)
+    return Response(text, media_type=MEDIA_TYPES[form.format])
+
+
+async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None) -> Response:
+    form: TranscribeForm = upload.fields
+    task = Task(upload.path, options_of(form), script.text if script else None)
+    if not form.stream:
+        return await exchange.reply(task, form.model, lambda done: formatted(done, form, script))
+    if form.format != "json":
+        message = "format: a stream is JSON. Leave format out, and send its result to /convert."
+        raise InvalidOption(message, "format")
+    return await exchange.stream(task, form.model, _encode)
+
+
+def _encode(event: Event) -> bytes:
+    if isinstance(event, Progress):
+        return format_sse_event(event="progress", data_str=json.dumps(asdict(event)))
+    if isinstance(event, Done):
+        return format_sse_event(event="done", data_str=event.transcript.model_dump_json())
+    return format_sse_event(event="segment", data_str=event.model_dump_json())
