@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-import pysubs2
-
+from app.formats import writers
+from app.formats.cues import channel_cues, interleave, schedule
 from app.formats.options import FormatOptions
+from app.formats.retime import retime
 from app.formats.saved import read_transcript
 from app.formats.script import Script
+from app.formats.units import one_line
 from app.transcript import Transcript
 
 __all__ = ["MEDIA_TYPES", "Format", "FormatOptions", "read_transcript", "render"]
@@ -26,13 +28,26 @@ MEDIA_TYPES: dict[Format, str] = {
 def render(
     transcript: Transcript, format: Format, options: FormatOptions, script: Script | None = None
 ) -> str:
+    """`script` is the text that was aligned, if any. Subtitles given as one keep their cues."""
     if format == "json":
         return transcript.model_dump_json()
     if format == "txt":
-        return "".join(f"{segment.text}\n" for segment in transcript.segments)
-    subtitles = pysubs2.SSAFile()
-    for segment in transcript.segments:
-        if segment.start is not None and segment.end is not None:
-            start, end = round(segment.start * 1000), round(segment.end * 1000)
-            subtitles.append(pysubs2.SSAEvent(start, end, segment.text))
-    return subtitles.to_string(format)
+        return "".join(f"{one_line(segment.text)}\n" for segment in transcript.segments)
+
+    if script and script.cues and options.cue_level == "sentence":
+        channels = [retime(script, transcript)]
+    else:
+        channels, script = channel_cues(transcript, options), None
+    if format == "tsv":  # a table has room for speakers who overlap
+        rows = (row for cues in channels for row in schedule(cues, options, transcript.duration))
+        return writers.write_tsv(sorted(rows, key=lambda row: row.start))
+
+    tick = writers.ASS_TICK if format == "ass" else 1
+    cues = schedule(interleave(channels, options), options, transcript.duration, tick)
+    own = script if script and script.subtitle_format == format else None
+    keep_markup = own is not None and not options.karaoke
+    if format == "srt":
+        return writers.write_srt(cues, options.karaoke, keep_markup)
+    if format == "vtt":
+        return writers.write_vtt(cues, options.karaoke, keep_markup, own.header if own else "")
+    return writers.write_ass(cues, options.karaoke)

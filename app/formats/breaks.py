@@ -1,0 +1,121 @@
+"""Where cues and lines end: the cheapest cuts that keep every limit."""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from math import inf
+
+from app.formats.options import FormatOptions
+from app.formats.units import Unit, milliseconds, width
+from app.timing.words import ends_clause, ends_sentence
+
+# What it costs to break before a unit. The end of a sentence is free.
+_AFTER_CLAUSE = 0.25
+_BEFORE_CONJUNCTION = 0.75
+_ANYWHERE = 1.0
+_AFTER_LEANING_WORD = 1.5
+_ATTACHED = 4.0
+_SAVED_PER_SECOND_OF_PAUSE = 1.5
+
+_CUE_BREAK_WEIGHT = 3.0  # beside 1 for each further cue
+_SCRAP_COST = 2.0  # of a cue that holds a word or two of a longer sentence
+_SCRAP_SHARE = 0.3  # of a line
+_LINE_COST = 1000.0  # never more lines than it takes
+_BALANCE_WEIGHT = 6.0
+
+_CONJUNCTIONS = frozenset("and but or because which who that when while if unless until".split())  # noqa: SIM905
+_LEANING_WORDS = frozenset("the and but for our his its your their with from Mr. Mrs. Dr.".split())  # noqa: SIM905
+
+
+def _break_cost(before: Unit, unit: Unit) -> float:
+    if not before.text[-1].isalnum() and not unit.attached:
+        if ends_sentence(before.text, unit.text):
+            return 0.0
+        cost = _AFTER_CLAUSE if ends_clause(before.text) else _ANYWHERE
+    else:
+        cost = _ATTACHED if unit.attached else _ANYWHERE
+    if cost == _ANYWHERE or before.text in _LEANING_WORDS:
+        # In most languages the shortest words are articles and prepositions.
+        if before.text in _LEANING_WORDS or (len(before.text) <= 2 and before.text.islower()):
+            cost = _AFTER_LEANING_WORD
+        elif unit.text in _CONJUNCTIONS:
+            cost = _BEFORE_CONJUNCTION
+    saved = _SAVED_PER_SECOND_OF_PAUSE * (unit.start - before.end) / 1000
+    return max(cost - saved, 0.05)
+
+
+def _cheapest(span: range, reach: list[int], cost: Callable[[int, int], float]) -> list[range]:
+    """`span` in parts, of which one that starts at i stops at reach[i] at the latest."""
+    best = [0.0] + [inf] * len(span)
+    came_from = [span.start] * len(best)
+    for first in span:
+        so_far = best[first - span.start]
+        for stop in range(first + 1, min(reach[first], span.stop) + 1):
+            if (total := so_far + cost(first, stop)) < best[stop - span.start]:
+                best[stop - span.start], came_from[stop - span.start] = total, first
+    cuts = [span.stop]
+    while cuts[-1] > span.start:
+        cuts.append(came_from[cuts[-1] - span.start])
+    return [range(first, stop) for first, stop in pairwise(reversed(cuts))]
+
+
+class Breaks:
+    """One speaker's units. A cue's reach is bounded, so all of this is linear in their number."""
+
+    def __init__(self, units: list[Unit], options: FormatOptions) -> None:
+        self.units = units
+        self._line_width = options.max_line_width
+        self._cue_width = options.max_line_width * options.max_lines
+        self._ends = list(accumulate(len(unit.space) + width(unit.text) for unit in units))
+        self._starts = [end - width(unit.text) for end, unit in zip(self._ends, units, strict=True)]
+        self._costs = [0.0, *(_break_cost(*pair) for pair in pairwise(units)), 0.0]
+
+        longest, pause = map(milliseconds, (options.max_cue_seconds, options.max_pause_seconds))
+        self._line_reach = self._reach(lambda i, j: self._width(i, j + 1) <= self._line_width)
+        self._cue_reach = self._reach(
+            lambda i, j: (
+                units[j].end - units[i].start <= longest
+                and units[j].start - units[j - 1].end <= pause
+            )
+        )
+        furthest = self._line_reach
+        for _ in range(options.max_lines - 1):
+            furthest = [self._line_reach[stop] for stop in furthest]
+        self._cue_reach = list(map(min, self._cue_reach, furthest))
+
+    def _reach(self, fits: Callable[[int, int], bool]) -> list[int]:
+        """For each unit, the first that cannot go with it. Alone, a unit always fits."""
+        reach, stop, count = [], 0, len(self.units)
+        for first in range(count):
+            stop = max(stop, first + 1)
+            while stop < count and fits(first, stop):
+                stop += 1
+            reach.append(stop)
+        return [*reach, count]
+
+    def _width(self, first: int, stop: int) -> int:
+        return self._ends[stop - 1] - self._starts[first]
+
+    def fits(self, first: int, stop: int) -> bool:
+        return stop <= self._cue_reach[first]
+
+    def sentence_cues(self) -> Iterator[range]:
+        ends = [index for index in range(len(self.units) + 1) if self._costs[index] == 0]
+        for first, stop in pairwise(ends):
+            if self.fits(first, stop):
+                yield range(first, stop)
+            else:
+                yield from _cheapest(range(first, stop), self._cue_reach, self._cue_cost)
+
+    def _cue_cost(self, first: int, stop: int) -> float:
+        filled = self._width(first, stop)
+        scrap = _SCRAP_COST * (filled < _SCRAP_SHARE * self._line_width)
+        return 1 + scrap + _CUE_BREAK_WEIGHT * self._costs[stop] + (filled / self._cue_width) ** 2
+
+    def lines(self, cue: range) -> list[list[Unit]]:
+        one = cue.stop <= self._line_reach[cue.start]
+        parts = [cue] if one else _cheapest(cue, self._line_reach, self._line_cost)
+        return [self.units[part.start : part.stop] for part in parts]
+
+    def _line_cost(self, first: int, stop: int) -> float:
+        filled = self._width(first, stop) / self._line_width
+        return _LINE_COST + self._costs[stop] + _BALANCE_WEIGHT * filled**2

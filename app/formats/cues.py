@@ -1,0 +1,154 @@
+"""The cue builder: what is on screen, and when. Times are milliseconds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import inf
+
+from app.formats.breaks import Breaks
+from app.formats.options import FormatOptions
+from app.formats.script import ScriptCue
+from app.formats.units import Unit, milliseconds, spell, units_of, width
+from app.transcript import Segment, Transcript
+
+_SHORTEST_SENTENCE_SECONDS = 0.8
+_SHORTEST_HOLD = 1000
+_READ_PER_SECOND = 17  # Latin letters
+_GAP_AFTER_HOLD = 80  # two frames, so that the eye sees the text change
+_DASH = "- "
+
+
+@dataclass(slots=True)
+class Cue:
+    start: int
+    end: int
+    lines: list[list[Unit]]
+    channel: int | None = None
+    dialogue: bool = False
+    """Each line is another channel's."""
+    source: ScriptCue | None = None
+    """The user's own cue, which this one retimes."""
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for line in self.lines for unit in line]
+
+    @property
+    def prefix(self) -> str:
+        """What stands before each line."""
+        return _DASH if self.dialogue else ""
+
+
+def channel_cues(transcript: Transcript, options: FormatOptions) -> list[list[Cue]]:
+    """Each channel's cues, which span just their words."""
+    channels: dict[int | None, list[Segment]] = defaultdict(list)
+    for segment in transcript.segments:
+        channels[segment.channel].append(segment)
+    return [list(_cues(segments, options)) for segments in channels.values()]
+
+
+def _cues(segments: list[Segment], options: FormatOptions) -> Iterator[Cue]:
+    breaks = Breaks(units_of(segments, options.needs_token_times), options)
+    if options.cue_level == "sentence":
+        spans = list(breaks.sentence_cues())
+    else:
+        spans = [range(index, index + 1) for index in range(len(breaks.units))]
+    for span in _merge_brief(spans, breaks, options):
+        start, end = breaks.units[span[0]].start, breaks.units[span[-1]].end
+        end = min(end, start + milliseconds(options.max_cue_seconds))  # one endless word
+        yield Cue(start, end, breaks.lines(span), segments[0].channel)
+
+
+def _is_held(options: FormatOptions) -> bool:
+    return options.hold and options.cue_level == "sentence"
+
+
+def _merge_brief(spans: list[range], breaks: Breaks, options: FormatOptions) -> list[range]:
+    """A brief cue joins the next one or, failing that, the one before."""
+    units, shortest = breaks.units, options.min_cue_seconds
+    if shortest is None:
+        shortest = _SHORTEST_SENTENCE_SECONDS if options.cue_level == "sentence" else 0
+    least = max(milliseconds(shortest), 1)
+
+    def is_brief(span: range) -> bool:
+        end: float = units[span[-1]].end
+        if _is_held(options) and span.stop < len(units):
+            held = min(
+                units[span.stop].start - _GAP_AFTER_HOLD, units[span[0]].start + _SHORTEST_HOLD
+            )
+            end = max(end, held)
+        return end - units[span[0]].start < least
+
+    for forward in (True, False):
+        merged = spans[:1]
+        for span in spans[1:]:
+            if is_brief(merged[-1] if forward else span) and breaks.fits(merged[-1][0], span.stop):
+                merged[-1] = range(merged[-1].start, span.stop)
+            else:
+                merged.append(span)
+        spans = merged
+    return spans
+
+
+def interleave(channels: list[list[Cue]], options: FormatOptions) -> list[Cue]:
+    """One sequence for the screen. People who speak at once share a cue, a line each."""
+    cues = sorted((cue for channel in channels for cue in channel), key=lambda cue: cue.start)
+    if len(channels) < 2 or options.cue_level != "sentence":
+        return cues
+    clusters: list[list[Cue]] = []
+    end = -1
+    for cue in cues:
+        if cue.start >= end:
+            clusters.append([])
+        clusters[-1].append(cue)
+        end = max(end, cue.end)
+    return [cue for cluster in clusters for cue in _share(cluster, options)]
+
+
+def _share(cluster: list[Cue], options: FormatOptions) -> list[Cue]:
+    if len(cluster) == 1:
+        return cluster
+    spoken = sorted(
+        ((cue.channel, unit) for cue in cluster for unit in cue.units), key=lambda u: u[1].start
+    )
+    longest = milliseconds(options.max_cue_seconds)
+    room = options.max_line_width - len(_DASH)
+    shared: list[Cue] = []
+    lines: dict[int | None, list[Unit]] = {}
+    for channel, unit in spoken:
+        grown = lines | {channel: [*lines.get(channel, []), unit]}
+        if (
+            not shared
+            or len(grown) > options.max_lines
+            or any(width(spell(line)) > room for line in grown.values())
+            or unit.end - shared[-1].start > longest
+        ):
+            grown = {channel: [unit]}
+            shared.append(Cue(unit.start, unit.start, []))
+        lines, cue = grown, shared[-1]
+        cue.end = min(max(cue.end, unit.end), cue.start + longest)
+        cue.lines, cue.dialogue = list(lines.values()), len(lines) > 1
+    return shared
+
+
+def schedule(cues: list[Cue], options: FormatOptions, duration: float, tick: int = 1) -> list[Cue]:
+    """Final times, in whole ticks of the format's clock: held, apart, and never of no length."""
+    exact_gap = options.min_gap_seconds is not None
+    gap = milliseconds(options.min_gap_seconds or 0) if exact_gap else _GAP_AFTER_HOLD
+    scheduled, free = [], 0
+    for cue, following in pairwise([*cues, None]):
+        assert cue
+        next_start = following.start if following else inf
+        end: float = min(cue.end, next_start)
+        if _is_held(options):
+            reading = 1000 * sum(width(spell(line)) for line in cue.lines) / _READ_PER_SECOND
+            wanted = max(reading, _SHORTEST_HOLD, milliseconds(options.min_cue_seconds or 0))
+            wanted = min(wanted, milliseconds(options.max_cue_seconds))
+            end = max(end, min(cue.start + wanted, next_start - gap, milliseconds(duration)))
+        if exact_gap:
+            end = min(end, max(next_start - gap, (cue.start + end) / 2))
+        start = max(int(cue.start / tick + 0.5) * tick, free)
+        free = max(int(end / tick + 0.5) * tick, start + tick)
+        scheduled.append(replace(cue, start=start, end=free))
+    return scheduled
