@@ -1,4 +1,4 @@
-"""Array types, and the two helpers that let one piece of code run on NumPy and on CuPy."""
+"""Array types, and the helpers that let one piece of code run on NumPy and on CuPy."""
 
 import sys
 from typing import Any
@@ -20,3 +20,11 @@ def namespace(array: DeviceArray) -> Any:
 def to_host(array: DeviceArray) -> Floats:
     host: Floats = array if isinstance(array, np.ndarray) else array.get()
     return host
+
+
+def softmax(scores: DeviceArray, axis: int = -1) -> DeviceArray:
+    """In place."""
+    scores -= scores.max(axis=axis, keepdims=True)
+    namespace(scores).exp(scores, out=scores)
+    scores *= 1 / scores.sum(axis=axis, keepdims=True)
+    return scores

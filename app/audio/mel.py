@@ -12,6 +12,7 @@ from app.audio import SAMPLE_RATE
 HOP = 160
 _FFT = 400
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
+_SHORT_HANN = np.hanning(256).astype(np.float32)
 
 
 @cache
@@ -43,3 +44,11 @@ def levels(samples: Floats) -> Floats:
     steps = np.pad(emphasised, (0, -len(samples) % HOP)).reshape(-1, HOP)
     decibels: Floats = 10 * np.log10((steps**2).mean(axis=1) + 1e-14)
     return decibels
+
+
+def band_levels(samples: Floats, bands: int) -> Floats:
+    """[bands, steps]: bels in each band, over a short window centred on each 10 ms."""
+    steps = -(-len(samples) // HOP)
+    lead = (len(_SHORT_HANN) - HOP) // 2
+    padded = np.pad(samples, (lead, len(_SHORT_HANN)))
+    return _log_bands(padded, _SHORT_HANN, bands)[:steps].T

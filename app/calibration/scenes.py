@@ -103,10 +103,10 @@ def scenes(phrases: Sequence[Speech], random: Generator) -> Iterator[Speech]:
         parts: list[Speech] = []
         gaps: list[float] = []
         room = _WINDOW_SECONDS if random.random() < 0.55 else random.uniform(0, 13)
-        has_gaps = random.random() < 0.3
+        longest_gap = random.choice([0, 0.7, 5], p=[0.68, 0.25, 0.07])
         while True:
             part = _varied(phrases[at % len(phrases)], random)
-            gap = random.uniform(0, 0.7) * has_gaps
+            gap = random.uniform(0, longest_gap)
             room -= part.seconds + gap
             if parts and (room < 0 or part.language != parts[0].language):
                 break

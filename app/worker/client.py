@@ -36,6 +36,10 @@ _RESTART_PAUSE_SECONDS = 2.0
 _Deliver = Callable[[Event | SaidwhenError], None]
 
 
+def tuned_environment() -> dict[str, str]:
+    return _TUNING | dict(os.environ)
+
+
 class Worker:
     """One model. Any thread, and any event loop, may use it."""
 
@@ -125,7 +129,7 @@ class Worker:
                 [sys.executable, "-P", "-m", "app.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=_TUNING | dict(os.environ),
+                env=tuned_environment(),
             )
         assert process.stdin and process.stdout
         channel, failure = Channel(process.stdout, process.stdin), None

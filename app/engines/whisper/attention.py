@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
-from app.arrays import DeviceArray, Floats, namespace
+from app.arrays import DeviceArray, Floats, namespace, softmax
 
 Head = tuple[int, int]
 """A decoder layer, and a head within it."""
@@ -15,15 +15,6 @@ Head = tuple[int, int]
 
 class WeightSource(Protocol):
     def read(self, name: str, rows: Any = ...) -> Floats: ...
-
-
-def _softmax(scores: DeviceArray) -> DeviceArray:
-    """In place, along the last axis."""
-    xp = namespace(scores)
-    scores -= scores.max(axis=-1, keepdims=True)
-    xp.exp(scores, out=scores)
-    scores *= 1 / scores.sum(axis=-1, keepdims=True)
-    return scores
 
 
 def _gelu(x: DeviceArray) -> DeviceArray:
@@ -71,7 +62,7 @@ class _Layer:
     def attend_to_text(self, x: DeviceArray, future: DeviceArray) -> DeviceArray:
         fused = self._enter("self_attention", x)
         queries, keys, values = map(self._split, self._xp.split(fused, 3, axis=1))
-        attention = _softmax((queries * self._scale) @ keys.transpose(0, 2, 1) + future)
+        attention = softmax((queries * self._scale) @ keys.transpose(0, 2, 1) + future)
         return x + self._linear("self_attention", 1, self._merge(attention @ values))
 
     def cross_attention(self, x: DeviceArray, audio: DeviceArray, heads: Any) -> DeviceArray:
@@ -84,7 +75,7 @@ class _Layer:
             scores = ((queries @ keys).reshape(-1, width) @ audio.T).reshape(count, len(x), -1)
         else:
             scores = queries @ (keys.reshape(-1, width) @ audio.T).reshape(count, size, -1)
-        return _softmax(scores)
+        return softmax(scores)
 
     def finish(self, x: DeviceArray, audio: DeviceArray, attention: DeviceArray) -> DeviceArray:
         count, size, width = self._values.shape

@@ -66,7 +66,7 @@ class WhisperEngine:
         self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
         self._decoder = Decoder(self.network, self.vocabulary)
         weights = Weights(folder / "model.bin")
-        self.timer = WordTimer(folder, weights, self.network.xp, settings.data_dir)
+        self.timer = WordTimer(folder, weights, self.vocabulary, self.network.xp, settings.data_dir)
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
         self._translates = self.network.is_multilingual and whole_decoder
@@ -189,8 +189,7 @@ class WhisperEngine:
 
     def _recognition(self, row: Row) -> Recognition:
         job = row.job
-        start = self.vocabulary.start(row.language, job.options.task)
-        words = self.timer.time_words(job, row.states, start, self.words_of(row))
+        words = self.timer.time_words(row, self.words_of(row))
         if words and job.words is None and not words[0].text[0].isspace():
             words[0] = replace(words[0], text=separator("。", words[0].text) + words[0].text)
         garbled = row.best.loops(job.options)

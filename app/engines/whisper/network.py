@@ -8,7 +8,7 @@ from typing import Any
 import ctranslate2
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, to_host
+from app.arrays import DeviceArray, Floats, softmax, to_host
 from app.errors import SetupError
 from app.hardware import load_cupy
 
@@ -111,8 +111,6 @@ class Network:
             return []
         xp = self.xp
         rows = [xp.asarray(step).ravel() for step in steps[: len(tokens)]]
-        logits = xp.stack(rows).astype("float32", copy=False)
-        logits -= logits.max(axis=1, keepdims=True)
-        xp.exp(logits, out=logits)
-        chosen = logits[xp.arange(len(tokens)), xp.asarray(tokens)] / logits.sum(axis=1)
+        chances = softmax(xp.stack(rows).astype("float32", copy=False))
+        chosen = chances[xp.arange(len(tokens)), xp.asarray(tokens)]
         return [float(probability) for probability in to_host(chosen)]

@@ -28,7 +28,7 @@ class Vocabulary:
         self._multilingual = multilingual
         self.end_of_text = self._special("endoftext")
         language_ids = range(self._special("startoftranscript") + 1, self._special("translate"))
-        codes = [self._tokenizer.id_to_token(token)[2:-2] for token in language_ids]
+        codes = [str(self._tokenizer.id_to_token(token))[2:-2] for token in language_ids]
         self.languages: list[str] = codes if multilingual else ["en"]
 
     def _special(self, name: str) -> int:

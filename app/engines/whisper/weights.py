@@ -68,13 +68,6 @@ class Weights:
         )
 
     def fingerprint(self) -> Floats:
-        """The largest magnitude in a few rows of each layer: quantisation keeps just these."""
-        names = [
-            f"{stack}/layer_{layer}/{part}/weight"
-            for stack, part in [
-                ("encoder", "self_attention/linear_0"),
-                ("decoder", "attention/linear_0"),
-            ]
-            for layer in range(self.layer_count(stack))
-        ]
-        return np.concatenate([abs(self.read(name, slice(4))).max(axis=1) for name in names])
+        """The largest magnitude in two rows of each linear layer: quantisation keeps just these."""
+        names = sorted(n for n in self._entries if "/linear_" in n and n.endswith("/weight"))
+        return np.concatenate([abs(self.read(name, slice(2))).max(axis=1) for name in names])
