@@ -1,5 +1,9 @@
 """What this process counts for Prometheus."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from prometheus_client import Counter, Gauge, Histogram
 
 from app.task import Done
@@ -10,7 +14,6 @@ REQUESTS = Counter("saidwhen_requests", "Requests answered.", ["method", "route"
 REQUEST_SECONDS = Histogram(
     "saidwhen_request_seconds", "From first byte in to last byte out.", ["route"], buckets=_SECONDS
 )
-IN_FLIGHT = Gauge("saidwhen_requests_in_flight", "Uploads arriving, queued or running.")
 JOBS = Gauge("saidwhen_jobs", "Jobs not yet ended, in the whole database.", ["status"])
 JOBS_ENDED = Counter("saidwhen_jobs_ended", "Jobs that this process ended.", ["status"])
 JOB_WAIT = Histogram(
@@ -27,6 +30,32 @@ _BATCH_SIZE = Histogram(
     ["model"],
     buckets=(1, 2, 4, 8, 16, 32, 64),
 )
+
+
+class _DirectRequests:
+    """Uploads that someone is waiting on, as opposed to jobs."""
+
+    def __init__(self) -> None:
+        self._in_flight = 0
+        self._last_end = float("-inf")
+        gauge = Gauge("saidwhen_requests_in_flight", "Direct requests arriving, queued or running.")
+        gauge.set_function(lambda: self._in_flight)
+
+    @contextmanager
+    def track(self) -> Iterator[None]:
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._last_end = time.monotonic()
+            self._in_flight -= 1
+
+    def were_recent(self) -> bool:
+        """Whether one may have been in a model's process that has just died."""
+        return self._in_flight > 0 or time.monotonic() - self._last_end < 1
+
+
+direct_requests = _DirectRequests()
 
 
 def record_task(done: Done) -> None:

@@ -1,17 +1,140 @@
 """Endpoints for background jobs."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Annotated
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Header, HTTPException, Query, Request, Response
 
-router = APIRouter(tags=["jobs"])
+from app.api.errors import ErrorBody
+from app.api.forms import form_body, part_of, receive_form
+from app.api.native import ConvertForm, TranscribeForm, formatted
+from app.errors import InvalidOption
+from app.formats import MEDIA_TYPES, FormatOptions
+from app.formats.script import read_script
+from app.jobs.job import Job, JobList, StoredRequest
+from app.jobs.service import Service
+from app.options import Options
+from app.transcript import Transcript
+
+if TYPE_CHECKING:
+    from app.jobs.engine import Engine
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+class JobForm(TranscribeForm):
+    stream: bool = False
+    """Has to be false: a job is polled."""
+    text: bytes = b""
+    """Align this in place of transcribing: plain text, SRT or VTT, in UTF-8."""
 
 
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-    yield
+    app.state.jobs = service = Service(app.state.settings, app.state.models)
+    try:
+        yield
+    finally:
+        await service.stop()
 
 
 def is_ready(app: FastAPI) -> bool:
-    return True
+    return bool(app.state.jobs.is_ready)
+
+
+def _caller(request: Request) -> tuple[Service, str]:
+    return request.app.state.jobs, request.state.key_id
+
+
+@router.post("", status_code=202, openapi_extra=form_body(JobForm))
+async def create_job(
+    request: Request,
+    response: Response,
+    idempotency_key: Annotated[
+        str | None,
+        Header(max_length=255, description="A repeat with the same key gives the same job."),
+    ] = None,
+) -> Job:
+    """Stores the file and queues it. From this reply on, the job survives any restart."""
+    jobs, owner = _caller(request)
+    await jobs.call(lambda engine: engine.ledger.check_room(owner, idempotency_key))
+    async with receive_form(request, JobForm) as upload:
+        stored = await asyncio.to_thread(_to_store, upload.fields)
+
+        def submit(engine: "Engine") -> Job:
+            model = engine.choose_model(upload.fields.model)
+            job = engine.ledger.submit(owner, upload.path, stored, model, idempotency_key)
+            engine.wake()
+            return job
+
+        job = await jobs.call(submit)
+    response.headers["location"] = f"jobs/{job.id}"  # relative, so it holds behind a proxy
+    return job
+
+
+@router.get("")
+async def list_jobs(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> JobList:
+    """The jobs made with the caller's API key."""
+    jobs, owner = _caller(request)
+    return await jobs.call(lambda engine: engine.ledger.page(owner, limit, offset))
+
+
+@router.get("/{id}")
+async def get_job(request: Request, id: str) -> Job:
+    """A job's status and progress."""
+    jobs, owner = _caller(request)
+    return await jobs.call(lambda engine: engine.ledger.get(owner, id))
+
+
+@router.get(
+    "/{id}/result",
+    responses={
+        200: {
+            "model": Transcript,
+            "content": {kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values()},
+        },
+        409: {"model": ErrorBody, "description": "The job has not completed."},
+    },
+)
+async def get_job_result(
+    request: Request, id: str, asked: Annotated[ConvertForm, Query()]
+) -> Response:
+    """The result, in any format. What is left out is as it was when the job was made."""
+    jobs, owner = _caller(request)
+    job = await get_job(request, id)
+    if job.status != "completed":
+        reason = job.error.message if job.error else ""
+        raise HTTPException(409, f"There is no result: the job is {job.status}. {reason}".strip())
+    stored, result = await jobs.call(lambda engine: engine.ledger.result(owner, id))
+    form = ConvertForm.parse(
+        stored.format_options.model_dump(exclude_unset=True)
+        | {"format": stored.format}
+        | asked.model_dump(include=set(request.query_params))
+    )
+    return await asyncio.to_thread(lambda: formatted(result.transcript, form, stored.script()))
+
+
+@router.delete("/{id}")
+async def delete_job(request: Request, id: str) -> Job:
+    """Stops the job if it has not ended, and erases its audio, text and result."""
+    jobs, owner = _caller(request)
+    return await jobs.call(lambda engine: engine.ledger.delete(owner, id))
+
+
+def _to_store(form: JobForm) -> StoredRequest:
+    if form.stream:
+        raise InvalidOption("stream: a job is polled. To stream, use /transcribe.", "stream")
+    if "text" in form.model_fields_set:
+        read_script(form.text)  # to refuse it now
+    return StoredRequest(
+        options=part_of(form, Options),
+        text=form.text.decode() or None,
+        format=form.format,
+        format_options=part_of(form, FormatOptions),
+    )

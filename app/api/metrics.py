@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+from contextlib import nullcontext
 from http import HTTPMethod
 from urllib.parse import quote
 from uuid import uuid4
@@ -13,7 +14,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.logs import request_id
-from app.metrics import IN_FLIGHT, REQUEST_SECONDS, REQUESTS
+from app.metrics import REQUEST_SECONDS, REQUESTS, direct_requests
 
 log = logging.getLogger("app.access")
 router = APIRouter(tags=["operations"])
@@ -48,15 +49,14 @@ class Observe:
                 MutableHeaders(scope=message)["x-request-id"] = id
             await send(message)
 
-        is_upload = scope["method"] == "POST"
-        IN_FLIGHT.inc(is_upload)
+        is_direct = scope["method"] == "POST" and not scope["path"].endswith("/jobs")
         try:
-            await self._app(scope, receive, send_with_id)
+            with direct_requests.track() if is_direct else nullcontext():
+                await self._app(scope, receive, send_with_id)
         except Exception:
             status = status or 500
             raise
         finally:
-            IN_FLIGHT.dec(is_upload)
             _record(scope, status or _CLIENT_LEFT, time.perf_counter() - start)
 
 
@@ -66,7 +66,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     REQUESTS.labels(method, route, status).inc()
     REQUEST_SECONDS.labels(route).observe(seconds)
-    if route in _PROBES and status == 200:
+    if route in _PROBES and status in (200, 503):
         return
     # The query is left out: it can hold a key, a prompt or a file's name.
     fields = {"method": method, "path": quote(scope["path"]), "status": status}

@@ -1,8 +1,9 @@
 """The settings that `saidwhen serve` and `saidwhen worker` share."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from app.settings import Settings
 
@@ -18,10 +19,31 @@ class JobSettings(Settings):
     max_jobs: int = Field(1000, ge=1)
     """Most jobs queued or running at once; more get 429."""
     job_concurrency: int = Field(2, ge=1)
-    """Jobs that this process runs at once."""
-    job_retention_hours: float = Field(168, gt=0)
+    """Jobs that one process takes at once, for each model."""
+    job_retention_hours: float = Field(168, gt=0, le=1e6)
     """How long a job and its result are kept after it ends."""
-    job_stale_seconds: float = Field(60, ge=2)
+    job_stale_seconds: float = Field(60, ge=3)
     """A running job whose worker gives no sign of life for this long goes to another."""
     log_format: Literal["auto", "json", "text"] = "auto"
     """`auto` is text on a terminal, and otherwise JSON lines."""
+
+    @property
+    def jobs_dir(self) -> Path:
+        return self.data_dir.absolute() / "jobs"
+
+    @property
+    def sqlite_path(self) -> Path:
+        return self.jobs_dir / "jobs.sqlite"
+
+    @model_validator(mode="after")
+    def _check_database(self) -> Self:
+        if self.database_url and not self.database_url.startswith(("postgresql:", "postgres:")):
+            raise ValueError("--database-url has to start with postgresql://")
+        return self
+
+
+class WorkerSettings(JobSettings):
+    metrics_port: int | None = Field(None, ge=1, le=65535)
+    """Serve Prometheus metrics on this port, once ready for jobs."""
+    metrics_host: str = "127.0.0.1"
+    """Address for the metrics. They need no key."""

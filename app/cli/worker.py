@@ -1,0 +1,50 @@
+"""`saidwhen worker`."""
+
+import logging
+import signal
+import threading
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+
+from prometheus_client import start_http_server
+
+from app.cli.flags import add_flags, read_flags
+from app.errors import SetupError
+from app.jobs.settings import WorkerSettings
+from app.logs import configure_logging
+from app.worker.models import Models
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_flags(parser, WorkerSettings, "settings")
+
+
+def run(arguments: Namespace) -> int:
+    settings = read_flags(arguments, WorkerSettings)
+    configure_logging(settings)
+    # A container's first process ignores SIGTERM unless it has a handler.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        models = Models(settings)
+        stack.callback(models.stop)
+        from app.jobs.engine import Engine  # imported while the model loads, in its own process
+
+        models.started.result()
+        stack.callback(Engine(settings, models).stop)
+        _serve_metrics(settings)
+        stopping = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        log.info("Ready for jobs.", extra={"fields": {"models": ",".join(models.names)}})
+        stopping.wait()
+    return 0
+
+
+def _serve_metrics(settings: WorkerSettings) -> None:
+    if settings.metrics_port is not None:
+        try:
+            start_http_server(settings.metrics_port, settings.metrics_host)
+        except OSError as error:
+            raise SetupError(f"--metrics-port: {error}") from error

@@ -1,0 +1,91 @@
+"""A job as users see it, and the documents that are stored for it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from app.formats import Format, FormatOptions
+from app.formats.script import Script, read_script
+from app.options import Options
+from app.transcript import Transcript
+
+Status = Literal["queued", "running", "completed", "failed", "cancelled"]
+
+
+class _Documented(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class JobError(_Documented):
+    message: str
+    param: str | None = None
+    """The field at fault."""
+
+
+class Job(_Documented):
+    id: str
+    status: Status
+    model: str | None
+    """Null if any worker may run it, with its default model."""
+    progress: float
+    """From 0 to 1. It stays at 0 while running if the file does not state its length."""
+    seconds_done: float
+    seconds_total: float | None
+    created_at: datetime
+    ended_at: datetime | None
+    expires_at: datetime | None
+    """When the job and its result will be erased."""
+    error: JobError | None
+    """Why it failed."""
+
+
+class JobList(_Documented):
+    jobs: list[Job]
+    """Newest first."""
+    has_more: bool
+
+
+class _Stored(_Documented):
+    """Later releases read these. A change that older documents do not fit needs a new version."""
+
+    version: Literal[1] = 1
+
+
+class StoredRequest(_Stored):
+    options: Options = Options()
+    text: str | None = None
+    """The text or subtitles to align, as they were sent."""
+    format: Format = "json"
+    format_options: FormatOptions = FormatOptions()
+
+    def script(self) -> Script | None:
+        return None if self.text is None else read_script(self.text)
+
+
+class StoredResult(_Stored):
+    transcript: Transcript
+
+
+class Attempts(_Documented):
+    """What a job's runs so far say about it."""
+
+    on_model: Literal["alone", "shared"] | None = None
+    """Set while the model has the job. If the next run finds it set, the last one was killed."""
+    interruptions: int = 0
+    crashes_alone: int = 0
+    """Interruptions that nothing else can have caused."""
+
+
+class Record(_Stored):
+    """The job's attributes in the database. Nothing that a user said or wrote goes here."""
+
+    folder: str
+    model: str | None
+    retention_hours: float
+    fingerprint: str | None = None
+    """Of the request, if it came with an idempotency key."""
+    request_id: str | None = None
+    seconds_done: float = 0
+    seconds_total: float | None = None
+    attempts: Attempts = Attempts()
