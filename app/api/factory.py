@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from app.api import jobs, metrics, native, ops, web
+from app.api import bazarr, jobs, metrics, native, openai, ops, web
 from app.api.auth import authorize
 from app.api.errors import ERROR_RESPONSES, handle_errors
 from app.api.linger import Linger
@@ -27,7 +27,7 @@ def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads
     app.state.models = models
     app.state.uploads = uploads
 
-    for router in (native.router, jobs.router, metrics.router):
+    for router in (native.router, openai.router, bazarr.router, jobs.router, metrics.router):
         app.include_router(router, dependencies=[Depends(authorize)], responses=ERROR_RESPONSES)
     app.include_router(ops.router)
     app.include_router(web.router)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.sse import format_sse_event
 
 from app.api.forms import Upload, form_body, part_of, receive_form
-from app.api.running import Exchange, OpenExchange
+from app.api.running import Exchange, OpenExchange, text_content
 from app.errors import InvalidOption
 from app.formats import MEDIA_TYPES, Format, FormatOptions, read_transcript, render
 from app.formats.script import Script, read_script
@@ -19,7 +19,7 @@ from app.transcript import Transcript
 
 router = APIRouter(tags=["transcription"])
 
-MAX_RESULT_BYTES = 128 << 20
+MAX_RESULT_BYTES = 64 << 20
 
 
 class ConvertForm(FormatOptions):
@@ -40,13 +40,12 @@ class AlignForm(TranscribeForm):
     """What is said: plain text, SRT or VTT, in UTF-8, as a field or a file."""
 
 
-def _responses(*others: str) -> dict[int | str, dict[str, Any]]:
-    kinds = [kind.partition(";")[0] for name, kind in MEDIA_TYPES.items() if name != "json"]
-    content = {kind: {"schema": {"type": "string"}} for kind in (*kinds, *others)}
+def _responses(events: bool) -> dict[int | str, dict[str, Any]]:
+    content = text_content(MEDIA_TYPES, events)
     return {200: {"model": Transcript, "description": "The result.", "content": content}}
 
 
-_RESULT_OR_EVENTS = _responses("text/event-stream")
+_RESULT_OR_EVENTS = _responses(events=True)
 
 
 @router.post("/transcribe", responses=_RESULT_OR_EVENTS, openapi_extra=form_body(TranscribeForm))
@@ -67,7 +66,7 @@ async def align(exchange: OpenExchange) -> Response:
 
 @router.post(
     "/convert",
-    responses=_responses(),
+    responses=_responses(events=False),
     openapi_extra=form_body(ConvertForm, about="A JSON result, as saved."),
 )
 async def convert(request: Request) -> Response:
@@ -85,8 +84,14 @@ def options_of(form: FormatOptions, **changes: object) -> Options:
 
 
 def formatted(transcript: Transcript, form: ConvertForm, script: Script | None = None) -> Response:
-    text = render(transcript, form.format, part_of(form, FormatOptions), script)
-    return Response(text, media_type=MEDIA_TYPES[form.format])
+    return rendered(transcript, form.format, form, script)
+
+
+def rendered(
+    transcript: Transcript, format: Format, form: FormatOptions, script: Script | None = None
+) -> Response:
+    text = render(transcript, format, part_of(form, FormatOptions), script)
+    return Response(text, media_type=MEDIA_TYPES[format])
 
 
 async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None) -> Response:

@@ -2,18 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, aclosing
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from app.api.errors import SHUTTING_DOWN, NoModel, error_body
 from app.api.forms import Form, Upload, receive_form
 from app.errors import SaidwhenError, Unavailable
+from app.formats import MEDIA_TYPES, Format
 from app.metrics import record_task
 from app.task import Done, Event, Task
 from app.transcript import Transcript
@@ -21,6 +23,7 @@ from app.worker.models import Models
 
 T = TypeVar("T")
 
+_EVENTS = "text/event-stream"
 _PING_SECONDS = 15  # proxies drop a connection that is quiet for 30 or 60
 
 
@@ -29,6 +32,16 @@ def models_of(request: Request) -> Models:
     if models is None:
         raise NoModel("This server holds no model (--api-only). Send the file to POST /jobs.")
     return models
+
+
+def json_reply(body: BaseModel) -> Response:
+    return Response(body.model_dump_json(exclude_none=True), media_type=MEDIA_TYPES["json"])
+
+
+def text_content(formats: Iterable[Format], events: bool = False) -> dict[str, Any]:
+    """For OpenAPI: the types of a reply that is not JSON."""
+    kinds = [MEDIA_TYPES[format].partition(";")[0] for format in formats if format != "json"]
+    return {kind: {"schema": {"type": "string"}} for kind in kinds + events * [_EVENTS]}
 
 
 class Exchange:
@@ -121,7 +134,7 @@ class _EventStream(Response):
         stall_seconds: float,
     ) -> None:
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        super().__init__(headers=headers, media_type="text/event-stream")
+        super().__init__(headers=headers, media_type=_EVENTS)
         del self.headers["content-length"]
         self._first, self._rest, self._encode = first, rest, encode
         self._stall_seconds = stall_seconds

@@ -5,7 +5,7 @@ import errno
 import logging
 import shutil
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,16 +28,17 @@ class Uploads:
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Each server locks a folder of its own. One found unlocked was left by a killed server."""
-        try:
-            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for lock in self._root.glob("*.lock"):
-                with suppress(Timeout), _owning(lock.with_suffix("")):
-                    pass
-        except OSError as error:
-            message = f"Cannot keep uploads in {self._root}: {error.strerror}. Set --data-dir."
-            raise SetupError(message) from None
-        with _owning(self._folder):
-            self._folder.mkdir()
+        with ExitStack() as stack:
+            try:
+                self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for folder in self._root.glob("[0-9a-f]" * 32):
+                    with suppress(Timeout), _owning(folder):
+                        pass
+                stack.enter_context(_owning(self._folder))
+                self._folder.mkdir()  # only now, so that no other server finds it unlocked
+            except OSError as error:
+                message = f"Cannot keep uploads in {self._root}: {error.strerror}. Set --data-dir."
+                raise SetupError(message) from None
             yield
 
     @asynccontextmanager

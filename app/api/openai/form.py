@@ -1,0 +1,110 @@
+"""OpenAI's fields, and what they mean in ours. What cannot be honoured is refused."""
+
+import json
+import re
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from app.api.native import options_of
+from app.errors import InvalidOption
+from app.formats import FormatOptions
+from app.options import Options
+
+_OPENAI_MODEL = re.compile(r"whisper-1|gpt-(.+-)?transcribe(-.+)?")
+_CHUNKING_KEY = re.compile(r"chunking_strategy\[(\w+)\]")
+# Some clients spell out OpenAI's defaults, which asks for no more than `auto` does.
+_UNTUNED_VAD = {
+    "type": "server_vad",
+    "prefix_padding_ms": "300",
+    "silence_duration_ms": "200",
+    "threshold": "0.5",
+}
+
+
+class TranscriptionForm(FormatOptions, Options):
+    model: str | None = None
+    """One of those that `/v1/models` lists. OpenAI's own names, such as `whisper-1` and
+    `gpt-transcribe`, mean the first."""
+    response_format: Literal["json", "text", "srt", "verbose_json", "vtt"] = "json"
+    """The form of the reply."""
+    timestamp_granularities: tuple[Literal["word", "segment"], ...] = ("segment",)
+    """Which times `verbose_json` gives."""
+    include: tuple[Literal["logprobs"], ...] = ()
+    """`logprobs` adds each token's log-probability to `json` and to a stream."""
+    chunking_strategy: Literal["auto"] = "auto"
+    """Audio is always cut at pauses. `server_vad` is taken too, but cannot be tuned."""
+    stream: bool = False
+    """Send `transcript.text.delta` events, then `transcript.text.done`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_our_terms(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for name in ("known_speaker_names", "known_speaker_references"):
+            if name in given:
+                raise _no_speakers(name)
+        if given.get("response_format") == "diarized_json":
+            raise _no_speakers("response_format")
+        keys = {name: key[1] for name in given if (key := _CHUNKING_KEY.fullmatch(name))}
+        values = {name: value for name, value in given.items() if name not in keys}
+        _check_untuned({key: given[name] for name, key in keys.items()})
+        if values.get("chunking_strategy", "").startswith("{"):
+            _check_untuned(_json_object(values.pop("chunking_strategy")))
+        return values
+
+    @model_validator(mode="after")
+    def _format_can_hold_it(self) -> Self:
+        format = self.response_format
+        if "word" in self.timestamp_granularities and format != "verbose_json":
+            name, needs = "timestamp_granularities", "verbose_json"
+        elif self.include and not (format == "json" or self.stream):
+            name, needs = "include", "json"
+        elif self.stream and format not in ("json", "text"):
+            name, needs = "stream", "json or text (/transcribe streams times too)"
+        else:
+            return self
+        raise InvalidOption(f"{name}: this needs response_format={needs}.", name)
+
+    @staticmethod
+    def means_default(model: str) -> bool:
+        return _OPENAI_MODEL.fullmatch(model) is not None
+
+    @property
+    def served_model(self) -> str | None:
+        return None if self.model is None or self.means_default(self.model) else self.model
+
+    def options(self) -> Options:
+        changes: dict[str, object] = {"task": self.task}
+        if self.temperature == (0,):  # to OpenAI, 0 means "fall back as needed"
+            changes["temperature"] = Options().temperature
+        if self.include:
+            changes["token_times"] = True
+        return options_of(self, **changes)
+
+
+class TranslationForm(TranscriptionForm):
+    task: Literal["translate"] = "translate"
+
+
+def _json_object(text: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, RecursionError):
+        raise InvalidOption("chunking_strategy: not valid JSON.", "chunking_strategy") from None
+
+
+def _check_untuned(vad: dict[str, Any]) -> None:
+    if any(str(value) != _UNTUNED_VAD.get(key) for key, value in vad.items()):
+        raise InvalidOption(
+            "chunking_strategy: voice detection cannot be tuned. Send `auto`, or turn it off with "
+            "vad=false.",
+            "chunking_strategy",
+        )
+
+
+def _no_speakers(name: str) -> InvalidOption:
+    return InvalidOption(
+        f"{name}: speakers are not told apart here. Use response_format=verbose_json; if each "
+        "speaker has a channel, add channels=separate.",
+        name,
+    )

@@ -1,0 +1,179 @@
+"""A Transcript in OpenAI's shapes."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+from fastapi.sse import format_sse_event
+from pydantic import BaseModel
+
+from app.api.openai.form import TranscriptionForm
+from app.languages import LANGUAGE_NAMES
+from app.task import Done, Event
+from app.timing.words import bare, separator
+from app.transcript import Decoding, Segment, Transcript
+
+_LEAST_PROBABILITY = 0.00005  # probabilities have four decimals, so the least likely read as 0
+
+
+class Usage(BaseModel):
+    type: Literal["duration"] = "duration"
+    seconds: int
+
+
+class Language(BaseModel):
+    code: str
+
+
+class Logprob(BaseModel):
+    token: str
+    bytes: list[int]
+    logprob: float
+
+
+class _Text(BaseModel):
+    text: str
+    languages: list[Language]
+    logprobs: list[Logprob] | None = None
+
+
+class Plain(_Text):
+    usage: Usage
+
+
+class VerboseWord(BaseModel):
+    word: str
+    start: float | None
+    end: float | None
+    channel: int | None = None
+
+
+class VerboseSegment(Decoding):
+    id: int
+    seek: int
+    start: float | None
+    end: float | None
+    text: str
+    tokens: list[int]
+    channel: int | None = None
+
+
+class Verbose(BaseModel):
+    task: Literal["transcribe", "translate"]
+    language: str
+    duration: float
+    text: str
+    segments: list[VerboseSegment] | None = None
+    words: list[VerboseWord] | None = None
+    usage: Usage
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "saidwhen"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+class _Delta(BaseModel):
+    type: Literal["transcript.text.delta"] = "transcript.text.delta"
+    delta: str
+    logprobs: list[Logprob] | None
+
+
+class _TextDone(_Text):
+    type: Literal["transcript.text.done"] = "transcript.text.done"
+
+
+def plain(transcript: Transcript, form: TranscriptionForm) -> Plain:
+    return Plain(**dict(_text(transcript, form)), usage=_usage(transcript))
+
+
+def verbose(transcript: Transcript, form: TranscriptionForm) -> Verbose:
+    language = "en" if form.task == "translate" else transcript.language
+    reply = Verbose(
+        task=form.task,
+        language=language_name(language),
+        duration=transcript.duration,
+        text=transcript.text,
+        usage=_usage(transcript),
+    )
+    if "segment" in form.timestamp_granularities:
+        reply.segments = [verbose_segment(segment) for segment in transcript.segments]
+    if "word" in form.timestamp_granularities:
+        reply.words = [
+            VerboseWord(word=text, start=word.start, end=word.end, channel=word.channel)
+            for segment in transcript.segments
+            for word in segment.words
+            if (text := bare(word.word))
+        ]
+    return reply
+
+
+def language_name(code: str | None) -> str:
+    return LANGUAGE_NAMES.get(code or "", "unknown")
+
+
+def verbose_segment(segment: Segment) -> VerboseSegment:
+    return VerboseSegment(
+        id=segment.id,
+        seek=round(100 * (segment.start or 0)),  # Whisper counts it in frames of 10 ms
+        start=segment.start,
+        end=segment.end,
+        text=separator(segment.text[:1], segment.text) + segment.text,
+        tokens=segment.token_ids,
+        channel=segment.channel,
+        **dict(segment.decoding),
+    )
+
+
+class Deltas:
+    """Events as OpenAI streams them: the deltas, joined, are the final text."""
+
+    def __init__(self, form: TranscriptionForm) -> None:
+        self._form = form
+        self._before = ""
+
+    def encode(self, event: Event) -> bytes:
+        body: BaseModel
+        if isinstance(event, Segment):
+            delta, self._before = separator(self._before, event.text) + event.text, event.text
+            body = _Delta(delta=delta, logprobs=_logprobs([event], self._form))
+        elif isinstance(event, Done):
+            body = _TextDone(**dict(_text(event.transcript, self._form)))
+        else:
+            return b""
+        return format_sse_event(data_str=body.model_dump_json(exclude_none=True))
+
+
+def _text(transcript: Transcript, form: TranscriptionForm) -> _Text:
+    heard = dict.fromkeys(segment.language for segment in transcript.segments)
+    return _Text(
+        text=transcript.text,
+        languages=[Language(code=code) for code in heard if code],
+        logprobs=_logprobs(transcript.segments, form),
+    )
+
+
+def _usage(transcript: Transcript) -> Usage:
+    return Usage(seconds=math.ceil(transcript.duration))
+
+
+def _logprobs(segments: Iterable[Segment], form: TranscriptionForm) -> list[Logprob] | None:
+    if not form.include:
+        return None
+    return [
+        Logprob(
+            token=token.token,
+            bytes=list(token.token.encode()),
+            logprob=round(math.log(max(token.probability, _LEAST_PROBABILITY)), 5),
+        )
+        for segment in segments
+        for word in segment.words
+        for token in word.tokens or ()
+    ]
