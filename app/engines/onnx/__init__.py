@@ -1,0 +1,1 @@
+"""CTC and transducer models on ONNX Runtime, through onnx-asr: GigaAM and Parakeet."""

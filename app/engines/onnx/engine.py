@@ -1,0 +1,149 @@
+"""GigaAM and its kin behind the Engine protocol."""
+
+import time
+import zlib
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from app.arrays import Floats
+from app.engines.base import Job, Recognition
+from app.engines.onnx import runtime
+from app.engines.onnx.aligner import Aligner
+from app.engines.onnx.catalogue import Variant, locate
+from app.engines.onnx.language import LanguageGuesser
+from app.engines.onnx.network import Emissions, Network
+from app.engines.onnx.timing import EmittedWord, time_words
+from app.errors import InvalidOption
+from app.hardware import core_count
+from app.options import MULTI, Options
+from app.settings import Settings
+from app.timing.words import group_words, whole_characters
+from app.transcript import Decoding
+
+_WHISPER_ONLY = (
+    "prompt",
+    "keywords",
+    "condition_on_previous_text",
+    "best_of",
+    "compression_ratio_threshold",
+    "log_prob_threshold",
+    "no_speech_threshold",
+    "alignment",
+)
+
+
+@contextmanager
+def _stage(name: str, job: Job) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    job.usage.add(name, time.perf_counter() - start)
+
+
+class OnnxEngine:
+    window_seconds: float = 25
+    # Windows never share a call. GigaAM's published graphs let padding into the result, and int8
+    # graphs take one scale for a whole batch: either would make a text depend on its neighbours.
+    batch_size = 1
+
+    def __init__(
+        self, name: str, variant: Variant, files: dict[str, Path], settings: Settings, cuda: bool
+    ) -> None:
+        self.name = name
+        # Lanes share one pool of threads. Each fills the gaps that the others' serial steps leave.
+        cores = core_count(settings)
+        self.lanes = 4 if cuda else min(cores, max(cores // 4, 2))
+        self._early_seconds = variant.early_seconds
+        self._network = network = Network(variant, files, runtime.session_options(settings, cuda))
+        if cuda:
+            runtime.check_on_cuda(network.model)
+        self._aligner = Aligner(network.spellings, network.frame_seconds)
+        self._guesser = LanguageGuesser(variant.languages)
+
+    @classmethod
+    def load(cls, model: str, settings: Settings) -> Self:
+        cuda = runtime.uses_cuda(settings)
+        variant, files = locate(model, int8=settings.compute_type == "int8" and not cuda)
+        return cls(model, variant, files, settings, cuda)
+
+    def accept(self, options: Options, aligning: bool) -> str:
+        def refuse(option: str, reason: str, way_out: str) -> InvalidOption:
+            message = f"The model {self.name} {reason}. {way_out}, or use a Whisper model."
+            return InvalidOption(message, option)
+
+        if options.task == "translate":
+            raise refuse("task", "cannot translate", "Transcribe instead")
+        known = self._guesser.languages
+        for option, asked in ("language", [options.language]), ("languages", options.languages):
+            if set(asked) - {*known, MULTI, None}:
+                raise refuse(option, f"knows only {', '.join(known)}", f"Leave {option} out")
+        for option in _WHISPER_ONLY:
+            if getattr(options, option) != Options.model_fields[option].default:
+                raise refuse(option, f"has no use for {option}", "Leave it out")
+        if (options.beam_size or 1) > 1:
+            raise refuse("beam_size", "decodes greedily", "Leave beam_size out")
+        if options.temperature[0]:
+            raise refuse("temperature", "decodes greedily", "Set temperature to 0")
+        if aligning and options.token_times and not self._network.is_ctc:
+            raise refuse("token_times", "cannot time a given text's tokens", "Use a CTC model")
+        return "ctc" if self._network.is_ctc else "transducer"
+
+    def warm_up(self, samples: Floats) -> None:
+        self._recognition(Job(samples, Options(), None))
+
+    def batch_key(self, job: Job) -> Hashable:
+        return None
+
+    def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
+        return [self._recognition(job) if job.words is None else self._forced(job) for job in jobs]
+
+    def _recognition(self, job: Job) -> Recognition:
+        with _stage("encode", job):
+            encoded = self._network.encode(job.samples)
+        with _stage("generate", job):
+            emissions = self._network.decode(encoded)
+        with _stage("align", job):
+            emitted = self._words_of(emissions, job.options)
+            words = time_words(emitted, job.samples, job.options.token_times)
+        text = "".join(word.text for word in words)
+        language = self._guesser.guess(
+            text, [job.language] if job.language else job.options.languages
+        )
+        decoding = Decoding(
+            avg_logprob=round(emissions.path_log_prob / max(len(emissions.ids), 1), 4),
+            compression_ratio=round(len(text.encode()) / len(zlib.compress(text.encode())), 4),
+        )
+        return Recognition(words, *language, decoding)
+
+    def _forced(self, job: Job) -> Recognition:
+        """A transducer times nothing again, so the words keep the times of those it heard."""
+        words = []
+        if job.words and self._network.is_ctc:
+            with _stage("encode", job):
+                log_probs = self._network.encode(job.samples)
+            with _stage("align", job):
+                emitted = self._aligner.align(job.words, log_probs)
+                words = time_words(emitted, job.samples, job.options.token_times)
+        return Recognition(words, job.language or self._guesser.languages[0])
+
+    def _words_of(self, emissions: Emissions, options: Options) -> list[EmittedWord]:
+        ids = emissions.ids.tolist()
+        spellings = [self._network.spellings[token].encode() for token in ids]
+        pieces = whole_characters(ids, spellings, np.exp(emissions.log_probs).tolist())
+        if not any(character.isalnum() for piece in pieces for character in piece.text):
+            return []
+        # A lone space joins the token after it, whose time is the one that counts.
+        lasts = np.cumsum([len(piece.token_ids) for piece in pieces]) - 1
+        spans = emissions.frames[lasts] * self._network.frame_seconds + self._early_seconds
+        pieces = [
+            replace(piece, text=" " + piece.text.lstrip())
+            if number == 0 or piece.text[0] == " "
+            else piece
+            for number, piece in enumerate(pieces)
+        ]
+        words = group_words([piece.text for piece in pieces], options)
+        return [EmittedWord(pieces[word], spans[word]) for word in words]

@@ -1,0 +1,25 @@
+"""Runs the whole pipeline in this process, for a model that no server can be asked to load."""
+
+from math import inf
+
+from app.engines.onnx.engine import OnnxEngine
+from app.options import Options
+from app.pipeline import Pipeline
+from app.scheduler import Scheduler, Ticket
+from app.settings import Settings
+from app.task import Task
+from benchmarks.onnx_models import wav2vec2
+
+
+def load(model, scratch):
+    """A scheduler for `wav2vec2`, which is exported into `scratch`, or for a served model."""
+    settings = Settings(device="cpu")
+    if model != "wav2vec2":
+        return Scheduler(OnnxEngine.load(model, settings))
+    files = wav2vec2.export(scratch)
+    return Scheduler(OnnxEngine(model, wav2vec2.WAV2VEC2, files, settings, cuda=False))
+
+
+def transcribe(scheduler, path, text=None, **options):
+    *_, done = Pipeline(Task(path, Options(**options), text), scheduler, Ticket(), inf).run()
+    return done.transcript
