@@ -1,0 +1,77 @@
+// Calls to the server. Addresses are relative, so that the page works under a proxy's prefix.
+import { byId } from "./dom.js";
+
+const KEY = "saidwhen-key";
+
+export function askForKey(refused = false) {
+  const dialog = byId("key-dialog");
+  byId("change-key").hidden = false;
+  byId("key-note").textContent = refused
+    ? "That key was refused. Try another."
+    : "It is kept in this tab until you close it.";
+  byId("key").value = dialog.returnValue = "";
+  if (!dialog.open) dialog.showModal();
+  return new Promise((resolve) => {
+    const closed = () => {
+      if (dialog.returnValue) sessionStorage.setItem(KEY, byId("key").value.trim());
+      resolve(Boolean(dialog.returnValue));
+    };
+    dialog.addEventListener("close", closed, { once: true });
+  });
+}
+
+// XMLHttpRequest, since fetch tells nothing of an upload's progress.
+function send(path, fields, { signal, onUpload, onText, type = "text" }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open(fields ? "POST" : "GET", path);
+    request.responseType = type;
+    const key = sessionStorage.getItem(KEY);
+    if (key) {
+      byId("change-key").hidden = false;
+      const bytes = String.fromCharCode(...new TextEncoder().encode(key));
+      request.setRequestHeader("Authorization", `Bearer ${bytes}`);
+    }
+    request.upload.onprogress = (event) => onUpload?.(event.loaded / event.total);
+    request.onprogress = () => request.status === 200 && onText?.(request.response);
+    request.onload = () => resolve(request);
+    request.onerror = () => reject(new Error("The connection to the server failed."));
+    request.onabort = () => reject(signal?.reason ?? new Error("The request was stopped."));
+    signal?.addEventListener("abort", () => request.abort());
+    const form = new FormData();
+    for (const [name, value] of Object.entries(fields ?? {})) if (value) form.append(name, value);
+    request.send(fields && form);
+  });
+}
+
+async function call(path, fields, how = {}) {
+  for (;;) {
+    const { status, response } = await send(path, fields, how);
+    if (status === 200) return response;
+    if (status === 401 && (await askForKey(sessionStorage.getItem(KEY) !== null))) continue;
+    const body = await new Response(response).json().catch(() => null);
+    throw new Error(body?.error?.message ?? `The server answered with status ${status}.`);
+  }
+}
+
+export const listModels = async () => JSON.parse(await call("v1/models")).data.map(({ id }) => id);
+
+export const fetchFile = (path, fields, signal) => call(path, fields, { signal, type: "blob" });
+
+/** Passes on `upload`, `progress` and `segment` events, and returns the transcript. */
+export async function stream(path, fields, signal, on) {
+  let read = 0;
+  const last = {};
+  const onText = (text) => {
+    for (let end; (end = text.indexOf("\n\n", read)) >= 0; read = end + 2) {
+      const event = /^event: (\w+)\ndata: (.*)$/s.exec(text.slice(read, end));
+      if (!event) continue; // a keep-alive
+      last[event[1]] = JSON.parse(event[2]);
+      on[event[1]]?.(last[event[1]]);
+    }
+  };
+  onText(await call(path, { ...fields, stream: true }, { signal, onUpload: on.upload, onText }));
+  if (last.done) return last.done;
+  throw new Error(last.error?.error.message ?? "The server stopped before it had finished.");
+}
