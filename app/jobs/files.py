@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
+from uuid import uuid4
 
 import fsspec
 from pydantic import BaseModel, ValidationError
@@ -18,7 +20,9 @@ Document = TypeVar("Document", bound=BaseModel)
 
 
 class Files:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, scratch: Path) -> None:
+        """`scratch` is a folder of this process's own, for copies of what is in a bucket."""
+        self._scratch = scratch
         try:
             # Other processes change the bucket, so a listing must not be remembered.
             self._fs, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
@@ -29,15 +33,15 @@ class Files:
         self._is_local = "file" in self._fs.protocol
         self._make_folder("")
         self._make_folder("arriving")
-        self.arrivals()  # so that a wrong bucket or key shows now, and not at the first job
+        # So that a wrong bucket or key shows now, and not at the first job.
+        self.remove(self._mark(uuid4().hex))
 
     @contextmanager
     def add(self, folder: str, audio: Path, request: StoredRequest) -> Iterator[None]:
         """Stores a job's input. A marker stands until the block, which queues the job, ends:
         it is how files left by a crash in between are found."""
-        marker = f"arriving/{time.time():.0f}.{folder}"
         try:
-            self._fs.pipe_file(self._path(marker), b"")
+            marker = self._mark(folder)
             self._make_folder(folder)
             self._fs.put_file(str(audio), self._path(f"{folder}/audio"))
             self._flush(f"{folder}/audio")
@@ -52,10 +56,12 @@ class Files:
 
     def arrivals(self) -> list[tuple[str, float, str]]:
         """Each marker, with its time and its folder."""
-        self._fs.info(self._root.split("/")[0] or self._root)  # the bucket, if there is one
         names = [path.rpartition("/")[2] for path in self._fs.find(self._path("arriving"))]
         parts = [name.partition(".") for name in names]
         return [(f"arriving/{at}.{to}", float(at), to) for at, _, to in parts if at.isdigit()]
+
+    def scratch_folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
 
     def fetch_audio(self, folder: str, scratch: Path) -> Path:
         """A path on this machine. The decoder seeks, so a bucket's file is copied to `scratch`."""
@@ -85,6 +91,11 @@ class Files:
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             self._fs.rm_file(self._path(name))
+
+    def _mark(self, folder: str) -> str:
+        marker = f"arriving/{time.time():.0f}.{folder}"
+        self._fs.pipe_file(self._path(marker), b"")
+        return marker
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"

@@ -13,7 +13,7 @@ from dbos import error as dbos_error
 from app.errors import Busy, InvalidOption, NotFound
 from app.jobs.files import Files
 from app.jobs.job import Job, JobError, JobList, Record, Status, StoredRequest, StoredResult
-from app.jobs.settings import JobSettings
+from app.jobs.settings import QueueSettings
 from app.logs import request_id
 
 WORKFLOW = "job"
@@ -78,7 +78,7 @@ def _keyed_id(owner: str, idempotency_key: str) -> str:
 class Ledger:
     """`owner` is the digest of the caller's API key. Another owner's job does not exist."""
 
-    def __init__(self, settings: JobSettings, client: DBOSClient, files: Files) -> None:
+    def __init__(self, settings: QueueSettings, client: DBOSClient, files: Files) -> None:
         self._settings = settings
         self._admitting = threading.Lock()
         self.client = client

@@ -6,7 +6,6 @@ import time
 from asyncio import to_thread
 from contextlib import aclosing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from dbos import WorkflowStatus
 
@@ -93,7 +92,7 @@ class Run:
         request = await to_thread(files.read_request, record.folder)
         script = await to_thread(request.script)
         alone = self._attempts.interruptions > 0
-        with TemporaryDirectory(prefix="saidwhen-job-") as scratch:
+        with files.scratch_folder() as scratch:
             audio = await to_thread(files.fetch_audio, record.folder, Path(scratch))
             task = Task(audio, request.options, script.text if script else None, background=True)
             async with self._turns.take(alone):

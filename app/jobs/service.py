@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from app.errors import SaidwhenError, Unavailable
-from app.jobs.settings import JobSettings
+from app.jobs.settings import QueueSettings
 from app.worker.models import Models
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _UNAVAILABLE = "Jobs are unavailable for now: the server is starting, or else it
 class Service:
     """A server that has never had a job spends no time or memory on DBOS until it gets one."""
 
-    def __init__(self, settings: JobSettings, models: Models | None) -> None:
+    def __init__(self, settings: QueueSettings, models: Models | None) -> None:
         self._settings = settings
         self._models = models
         self._engine: Engine | None = None

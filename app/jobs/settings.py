@@ -8,9 +8,7 @@ from pydantic import Field, model_validator
 from app.settings import Settings
 
 
-class JobSettings(Settings):
-    api_only: bool = False
-    """Load no model: only take jobs, for `saidwhen worker` processes to run."""
+class QueueSettings(Settings):
     database_url: str | None = Field(None, repr=False)
     """PostgreSQL for jobs, as postgresql://user:password@host/name. When absent: SQLite in the
     data folder."""
@@ -22,7 +20,7 @@ class JobSettings(Settings):
     """Jobs that one process takes at once, for each model."""
     job_retention_hours: float = Field(168, gt=0, le=1e6)
     """How long a job and its result are kept after it ends."""
-    job_stale_seconds: float = Field(60, ge=3)
+    job_stale_seconds: float = Field(60, ge=5)
     """A running job whose worker gives no sign of life for this long goes to another."""
     log_format: Literal["auto", "json", "text"] = "auto"
     """`auto` is text on a terminal, and otherwise JSON lines."""
@@ -42,7 +40,12 @@ class JobSettings(Settings):
         return self
 
 
-class WorkerSettings(JobSettings):
+class JobSettings(QueueSettings):
+    api_only: bool = False
+    """Load no model: only take jobs, for `saidwhen worker` processes to run."""
+
+
+class WorkerSettings(QueueSettings):
     metrics_port: int | None = Field(None, ge=1, le=65535)
     """Serve Prometheus metrics on this port, once ready for jobs."""
     metrics_host: str = "127.0.0.1"

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from app.jobs.ledger import RUNNING, Ledger, describe, record_of
-from app.jobs.settings import JobSettings
+from app.jobs.settings import QueueSettings
 
 log = logging.getLogger(__name__)
 
@@ -13,11 +13,13 @@ SWEEP = "sweep"
 _ARRIVAL_SECONDS = 6 * 3600  # far longer than storing any upload takes
 
 
-def sweep(ledger: Ledger, settings: JobSettings, now: datetime) -> None:
+def sweep(ledger: Ledger, settings: QueueSettings, now: datetime, thorough: bool) -> None:
     """`now` is the database's time, which also stamps heartbeats: no two clocks are compared."""
     _resume_stale(ledger, now - timedelta(seconds=settings.job_stale_seconds))
-    _erase_expired(ledger, now, timedelta(hours=settings.job_retention_hours))
-    _erase_unqueued(ledger)
+    # Each job expires when the server that took it said. Reading every one to find out is slow.
+    _erase_expired(ledger, now, timedelta(hours=0 if thorough else settings.job_retention_hours))
+    if thorough:
+        _erase_unqueued(ledger)
     before = datetime.now(UTC) - timedelta(minutes=10)
     sweeps = ledger.client.list_workflows(name=SWEEP, end_time=before.isoformat(), limit=1000)
     ledger.client.delete_workflows([row.workflow_id for row in sweeps])
@@ -31,9 +33,8 @@ def _resume_stale(ledger: Ledger, since: datetime) -> None:
             ledger.client.resume_workflow(row.workflow_id)
 
 
-def _erase_expired(ledger: Ledger, now: datetime, retention: timedelta) -> None:
-    for row in ledger.rows(completed_before=(now - retention).isoformat()):
-        # The server that took the job may have promised longer than this one does.
+def _erase_expired(ledger: Ledger, now: datetime, least_age: timedelta) -> None:
+    for row in ledger.rows(completed_before=(now - least_age).isoformat()):
         if (describe(row).expires_at or now) <= now:
             ledger.forget(row)
 
