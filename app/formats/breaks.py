@@ -8,13 +8,15 @@ from app.formats.options import FormatOptions
 from app.formats.units import Unit, milliseconds, width
 from app.timing.words import ends_clause, ends_sentence
 
-# What it costs to break before a unit. The end of a sentence is free.
+# What it costs to break before a unit. Below zero, it is better than no break.
+_AFTER_SENTENCE = -0.5
+_AFTER_LONG_PAUSE = -0.45
 _AFTER_CLAUSE = 0.25
 _BEFORE_CONJUNCTION = 0.75
 _ANYWHERE = 1.0
 _AFTER_LEANING_WORD = 1.5
 _ATTACHED = 4.0
-_SAVED_PER_SECOND_OF_PAUSE = 1.5
+_SAVED_PER_SECOND_OF_PAUSE = 1.6
 
 _CUE_BREAK_WEIGHT = 3.0  # beside 1 for each further cue
 _SCRAP_COST = 2.0  # of a cue that holds a word or two of a longer sentence
@@ -27,20 +29,22 @@ _LEANING_WORDS = frozenset("the and but for our his its your their with from Mr.
 
 
 def _break_cost(before: Unit, unit: Unit) -> float:
-    if not before.text[-1].isalnum() and not unit.attached:
-        if ends_sentence(before.text, unit.text):
-            return 0.0
-        cost = _AFTER_CLAUSE if ends_clause(before.text) else _ANYWHERE
+    marked = not before.text[-1].isalnum()
+    if unit.attached:
+        cost = _ATTACHED
+    elif marked and ends_sentence(before.text, unit.text):
+        return _AFTER_SENTENCE
+    # In most languages the shortest words are articles and prepositions.
+    elif before.text in _LEANING_WORDS or (
+        len(before.text) <= 2 and not marked and before.text.islower()
+    ):
+        cost = _AFTER_LEANING_WORD
+    elif marked and ends_clause(before.text):
+        cost = _AFTER_CLAUSE
     else:
-        cost = _ATTACHED if unit.attached else _ANYWHERE
-    if cost == _ANYWHERE or before.text in _LEANING_WORDS:
-        # In most languages the shortest words are articles and prepositions.
-        if before.text in _LEANING_WORDS or (len(before.text) <= 2 and before.text.islower()):
-            cost = _AFTER_LEANING_WORD
-        elif unit.text in _CONJUNCTIONS:
-            cost = _BEFORE_CONJUNCTION
+        cost = _BEFORE_CONJUNCTION if unit.text in _CONJUNCTIONS else _ANYWHERE
     saved = _SAVED_PER_SECOND_OF_PAUSE * (unit.start - before.end) / 1000
-    return max(cost - saved, 0.05)
+    return max(cost - saved, _AFTER_LONG_PAUSE)
 
 
 def _cheapest(span: range, reach: list[int], cost: Callable[[int, int], float]) -> list[range]:
@@ -65,9 +69,10 @@ class Breaks:
         self.units = units
         self._line_width = options.max_line_width
         self._cue_width = options.max_line_width * options.max_lines
-        self._ends = list(accumulate(len(unit.space) + width(unit.text) for unit in units))
-        self._starts = [end - width(unit.text) for end, unit in zip(self._ends, units, strict=True)]
-        self._costs = [0.0, *(_break_cost(*pair) for pair in pairwise(units)), 0.0]
+        widths = [len(unit.space) + max(width(unit.text), 1) for unit in units]
+        self._edges = [0, *accumulate(widths)]
+        between = (_break_cost(*pair) for pair in pairwise(units))
+        self._costs = [_AFTER_SENTENCE, *between, _AFTER_SENTENCE]
 
         longest, pause = map(milliseconds, (options.max_cue_seconds, options.max_pause_seconds))
         self._line_reach = self._reach(lambda i, j: self._width(i, j + 1) <= self._line_width)
@@ -93,13 +98,13 @@ class Breaks:
         return [*reach, count]
 
     def _width(self, first: int, stop: int) -> int:
-        return self._ends[stop - 1] - self._starts[first]
+        return self._edges[stop] - self._edges[first] - len(self.units[first].space)
 
     def fits(self, first: int, stop: int) -> bool:
         return stop <= self._cue_reach[first]
 
     def sentence_cues(self) -> Iterator[range]:
-        ends = [index for index in range(len(self.units) + 1) if self._costs[index] == 0]
+        ends = [i for i in range(len(self.units) + 1) if self._costs[i] == _AFTER_SENTENCE]
         for first, stop in pairwise(ends):
             if self.fits(first, stop):
                 yield range(first, stop)

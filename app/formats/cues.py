@@ -74,10 +74,8 @@ def _merge_brief(spans: list[range], breaks: Breaks, options: FormatOptions) -> 
     def is_brief(span: range) -> bool:
         end: float = units[span[-1]].end
         if _is_held(options) and span.stop < len(units):
-            held = min(
-                units[span.stop].start - _GAP_AFTER_HOLD, units[span[0]].start + _SHORTEST_HOLD
-            )
-            end = max(end, held)
+            room = units[span.stop].start - _GAP_AFTER_HOLD
+            end = max(end, min(room, units[span[0]].start + _SHORTEST_HOLD))
         return end - units[span[0]].start < least
 
     for forward in (True, False):

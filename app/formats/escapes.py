@@ -6,7 +6,7 @@ import unicodedata
 
 # SRT has no escapes, and ASS none for a backslash. A word joiner is invisible and spoils the match.
 _JOINER = "\u2060"
-_SRT_MARKUP = re.compile(r"<(?=[/A-Za-z]|.*>)|\{(?=\\|[A-Za-z]:)|\\|--(?=>)", re.DOTALL)
+_SRT_MARKUP = re.compile(r"<(?=[/A-Za-z]|[^<]*>)|\{(?=\\|[A-Za-z]:)|\\|--(?=>)")
 _RIGHT_TO_LEFT_MARK, _EMBED_RIGHT_TO_LEFT, _END_EMBEDDING = "\u200f", "\u202b", "\u202c"
 
 

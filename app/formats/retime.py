@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
+from app.errors import InvalidOption
 from app.formats.cues import Cue
 from app.formats.script import Script
 from app.formats.units import Unit, is_right_to_left, letter_count, milliseconds, one_line
@@ -32,16 +33,17 @@ def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
     # Words and cues are matched letter by letter, since a word may take a dash from the next cue.
     words = [word for segment in transcript.segments for word in segment.words]
     word_ends = list(accumulate(letter_count(word.word) for word in words))
+    if word_ends[-1:] != [letter_count(script.text)]:
+        raise InvalidOption("text: this is not the text that the result was aligned to.", "text")
     place = 0
 
     def units(line: str, right_to_left: bool) -> Iterator[Unit]:
         nonlocal place
-        for rest in line.split():
-            space = " "
-            while rest:
+        for run in line.split():
+            space, first = " ", place
+            while place < first + len(run):
                 index = bisect_right(word_ends, place)
-                word, count = words[index], word_ends[index] - place
-                text, rest = rest[:count], rest[count:]
+                word, text = words[index], run[place - first : word_ends[index] - first]
                 place += len(text)
                 start = end = _UNTIMED
                 if word.start is not None and word.end is not None and bare(text):

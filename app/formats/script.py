@@ -21,7 +21,7 @@ _MEANT_AS_TIME_LINE = re.compile(r"-?\d+:\d[\d:,.\s]*[-–—]+\s*>")
 _SRT_MARKUP = re.compile(r"</?(?:[ibus]|font\b[^<>]*)>|\{\\[^{}]*\}", re.IGNORECASE)
 _VTT_MARKUP = re.compile(r"<rt>[^<]*|<[/\w][^<>]*>")
 _VTT_WORD_TIME = re.compile(rf"<{_TIME}>")
-_INVISIBLE = re.compile("[\u2060\ufeff\u200e\u200f\u202a-\u202e]")
+_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x9f\u2060\ufeff\u200e\u200f\u202a-\u202e]")
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,17 @@ class Script:
 
 def read_script(data: bytes | str) -> Script:
     lines = [line.strip() for line in _decode(data).strip().splitlines()]
+    filled = [line for line in lines if line]
     script = Script("\n".join(lines))
     if lines[:1] == ["[Script Info]"]:
         raise InvalidOption("text: this is an ASS file. Give plain text, SRT or VTT.", "text")
     if script.text.startswith("WEBVTT"):
         script = _read_subtitles(lines, "vtt")
     elif any(
-        _MEANT_AS_TIME_LINE.match(line) and (number == 0 or lines[number - 1].isdecimal())
-        for number, line in enumerate(lines)
+        _MEANT_AS_TIME_LINE.match(line) and (number == 0 or filled[number - 1].isdecimal())
+        for number, line in enumerate(filled)
     ):
-        script = _read_subtitles(lines, "srt")
+        script = _read_subtitles(filled, "srt")
     if not script.text.strip():
         raise InvalidOption("text: there are no words to align.", "text")
     return script
@@ -71,7 +72,7 @@ def _decode(data: bytes | str) -> str:
         text = None
     if text is None or "\0" in text:
         raise InvalidOption("text: this is not UTF-8 text. Save it as UTF-8.", "text")
-    return text.replace("\ufeff", "")
+    return text.replace("\ufeff", "").replace("\r\r\n", "\n")
 
 
 def _milliseconds(hours: str, minutes: str, seconds: str, fraction: str) -> int:
@@ -105,8 +106,6 @@ def _first_line(lines: list[str], time_line: int, format: SubtitleFormat) -> int
     earlier, before = ["", "", *lines[max(time_line - 2, 0) : time_line]][-2:]
     if format == "vtt":
         return time_line - bool(before and not earlier and time_line > 1)
-    if not before and earlier.isdecimal() and not any(lines[max(time_line - 3, 0) : time_line - 2]):
-        return time_line - 2  # a file whose line ends were doubled
     return time_line - before.isdecimal()
 
 

@@ -10,7 +10,7 @@ import budoux
 import regex
 
 from app.errors import InvalidOption
-from app.timing.words import separator
+from app.timing.words import ends_clause, separator
 from app.transcript import Segment, Word
 
 # A few words that the aligner did not find were probably said; a longer passage was not.
@@ -85,8 +85,8 @@ def units_of(segments: Iterable[Segment], tokens: bool) -> list[Unit]:
                 space = " " if place in spaces else ""
             else:
                 space = separator(units[-1].text if units else "", text)
-            if place and not space and phrases is not None:
-                attached = attached or place not in phrases
+            if place and units and not space and phrases and place not in phrases:
+                attached = attached or not ends_clause(units[-1].text)
             units.append(Unit(text, start, end, space, attached, right_to_left))
     return units
 

@@ -52,6 +52,7 @@ function choose(chosen) {
   byId("file-name").textContent = file.name;
   byId("file-note").textContent = size;
   byId("result").hidden = false;
+  Object.assign(byId("play"), { disabled: false }).focus({ preventScroll: true });
   showMode();
   showError(null);
   resetResult("Paste the text above, then press Align.");
