@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -44,6 +45,8 @@ def configure_logging(settings: Settings) -> None:
     format = getattr(settings, "log_format", "text")
     if format == "auto":
         format = "text" if sys.stderr.isatty() else "json"
+    if format == "json":
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would break the lines
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if format == "json" else _Text())
     logging.basicConfig(handlers=[handler])

@@ -58,7 +58,7 @@ def test_a_file_that_always_kills_its_worker_fails_and_its_neighbour_does_not(
     tmp_path, medium_clip
 ):
     with run_server(tmp_path) as server, connect(server) as client:
-        innocent, poison = submit(client, medium_clip, **SLOW), submit(client, medium_clip)
+        innocent, poison = (submit(client, medium_clip, **SLOW) for _ in range(2))
 
         def poisoned_to_the_end():
             for process in holders(server.process, poison):
@@ -73,20 +73,20 @@ def test_a_file_that_always_kills_its_worker_fails_and_its_neighbour_does_not(
         assert "audio" not in stored(tmp_path / "jobs/files")
 
 
-def test_a_second_server_on_the_folder_leaves_the_first_one_s_job_alone(tmp_path, clip, long_clip):
-    with run_server(tmp_path) as first, connect(first) as client:
-        id = submit(client, long_clip, **SLOW)
-        [model] = until(lambda: holders(first.process, id))
+def test_a_second_server_on_the_folder_leaves_the_first_one_s_jobs_alone(tmp_path, clip, long_clip):
+    with run_server(tmp_path, "--job-concurrency", "1") as first, connect(first) as client:
+        running, queued = submit(client, long_clip, **SLOW), submit(client, clip)
+        [model] = until(lambda: holders(first.process, running))
         model.suspend()  # so that the job is still running however long the second takes
         try:
-            with run_server(tmp_path, "--job-stale-seconds", "10") as second, connect(second) as c:
-                assert c.get(f"/jobs/{id}").json()["status"] == "running"
-                ours = submit(c, clip)
-                client.delete(f"/jobs/{ours}")
+            other_name = "openai/whisper-tiny"
+            with run_server(tmp_path, model=other_name) as second, connect(second) as other:
+                assert "weather" in text_of(other, submit(other, clip))
+                assert other.get(f"/jobs/{queued}").json()["status"] == "queued"
         finally:
             model.resume()
-        assert "ocean" in text_of(client, id)
-        assert attempts(tmp_path, id).interruptions == 0
+        assert "ocean" in text_of(client, running) and "weather" in text_of(client, queued)
+        assert attempts(tmp_path, running).interruptions == 0
 
 
 def test_jobs_stored_in_version_1_still_open_and_run(tmp_path, clip):
