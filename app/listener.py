@@ -106,7 +106,7 @@ class Listener:
         for following in chain(windows, [None]):
             ready += [following] if following else []
             while True:
-                count = len(ready) if self._may_run_ahead() else int(not running)
+                count = self._startable(ready, [window for window, _ in running])
                 starting, ready = ready[:count], ready[count:]
                 running += zip(starting, self._submit(starting), strict=True)
                 has_room = following and len(ready) + len(running) < self._scheduler.lookahead
@@ -131,9 +131,15 @@ class Listener:
                 yield running.popleft().result().words
         yield from (future.result().words for future in running)
 
-    def _may_run_ahead(self) -> bool:
-        settled = self.knows_language or self.options.language == MULTI
-        return settled and not self.options.condition_on_previous_text
+    def _startable(self, ready: list[Window], running: list[Window]) -> int:
+        """How many of the ready windows need nothing from the windows before them."""
+        if self.options.condition_on_previous_text:
+            return int(not running)
+        if self.knows_language or self.options.language == MULTI:
+            return len(ready)
+        # Those after the first with speech in it wait for the language that it may settle.
+        firm = (n for n, window in enumerate([*running, *ready], 1) if not window.tentative)
+        return max(next(firm, len(running) + len(ready)) - len(running), 0)
 
     def _submit(self, windows: Iterable[Window], urgent: bool = False) -> list[Future[Recognition]]:
         previous = "".join(self._previous) if self.options.condition_on_previous_text else ""

@@ -3,6 +3,7 @@ import asyncio
 import httpx
 import pytest
 
+from app.engines.whisper.engine import WhisperEngine
 from app.options import Options
 from app.settings import Settings
 from app.task import Task
@@ -26,6 +27,11 @@ def long_clip(tmp_path_factory):
 @pytest.fixture(scope="session")
 def settings(tmp_path_factory):
     return Settings(model="tiny", data_dir=tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def engine(settings):
+    return WhisperEngine(settings.model_copy(update={"threads": 1}))
 
 
 @pytest.fixture(scope="session")

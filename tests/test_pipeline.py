@@ -1,5 +1,8 @@
+import numpy as np
+import pytest
+
 from tests.invariants import check_invariants
-from tests.speech import SENTENCES, plain
+from tests.speech import SENTENCES, plain, speak, write
 
 
 def test_transcribes_across_windows(transcribe, long_clip):
@@ -9,8 +12,25 @@ def test_transcribes_across_windows(transcribe, long_clip):
     assert transcript.language == "en"
 
 
-def test_aligns_a_text(transcribe, clip):
-    text = " ".join(SENTENCES[:2]).replace("three", "3")
-    words = check_invariants(transcribe(clip, text))
-    assert [word.word for word in words] == text.split()
-    assert all(word.start is not None for word in words)
+def test_a_segment_is_a_sentence(transcribe, long_clip):
+    segments = transcribe(long_clip).segments
+    assert [plain(segment.text) for segment in segments] == [plain(s) for s in SENTENCES]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"alignment": "standard"}, {"token_times": True}, {"condition_on_previous_text": True}],
+)
+def test_options_that_leave_the_words_alone(transcribe, long_clip, options):
+    transcript = transcribe(long_clip, **options)
+    check_invariants(transcript)
+    assert transcript.alignment == options.get("alignment", "calibrated")
+    assert plain(transcript.text) == plain(" ".join(SENTENCES))
+
+
+def test_word_edges_match_those_of_words_spoken_apart(transcribe, tmp_path):
+    words = ["Monday,", "Tuesday,", "Wednesday,", "morning,", "evening,", "window,", "garden."]
+    samples, spans = speak(words, pause=0.25)
+    found = check_invariants(transcribe(write(tmp_path / "a.wav", samples), " ".join(words)))
+    errors = np.abs(np.array([(word.start, word.end) for word in found]) - spans)
+    assert errors.mean() < 0.04

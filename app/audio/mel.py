@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.arrays import Floats
@@ -17,8 +16,15 @@ _SHORT_HANN = np.hanning(256).astype(np.float32)
 
 @cache
 def _filters(size: int, bands: int) -> Floats:
-    filters: Floats = FeatureExtractor.get_mel_filters(SAMPLE_RATE, size, bands)
-    return np.ascontiguousarray(filters.T, np.float32)
+    """[frequencies, bands]: triangles of equal area on Slaney's scale, linear up to 1 kHz."""
+    mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
+    corners = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
+    triangles = [
+        np.interp(hertz, three, [0, 2 / (three[2] - three[0]), 0])
+        for three in sliding_window_view(corners, 3)
+    ]
+    return np.stack(triangles, axis=1, dtype=np.float32)
 
 
 def _log_bands(padded: Floats, window: Floats, bands: int) -> Floats:

@@ -1,6 +1,5 @@
 """Opens a media file and streams one audio track as 16 kHz samples on the file's own clock."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Self
 
 import av
 import numpy as np
+from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
@@ -15,7 +15,8 @@ from av.stream import Disposition
 from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mono import MonoConverter
-from app.audio.timeline import Gap, frames_and_gaps
+from app.audio.parts import Part, split_parts
+from app.audio.timeline import Gap, frames_and_gaps, stores_times
 from app.errors import InvalidMedia, InvalidOption, TooLarge
 from app.transcript import Span
 
@@ -28,6 +29,10 @@ _SELF_CONTAINED_FORMATS = (
     "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,ircam,loas,matroska,"
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,rm,shn,sox,truehd,tta,voc,w64,wav,wtv,wv"
 )
+_OPTIONS = {
+    "format_whitelist": _SELF_CONTAINED_FORMATS,
+    "protocol_whitelist": "none",
+}
 _SILENCE_BLOCK = 10 * SAMPLE_RATE
 _ONE_DAMAGE_SECONDS = 0.5  # lost spans closer than this are reported as one
 
@@ -54,15 +59,33 @@ def _check_shape(channels: int, sample_rate: int) -> None:
         raise InvalidMedia(f"The sample rate is {sample_rate} Hz; it must be {limits}.", "file")
 
 
+def _open(part: Part, raw_pcm: bool) -> InputContainer:
+    format, options = ("s16le", {"sample_rate": str(SAMPLE_RATE)}) if raw_pcm else (None, _OPTIONS)
+    try:
+        container = av.open(part, "r", format, container_options=options, metadata_errors="ignore")
+        if container.format.name == "aac":
+            # FFmpeg's parser hides where packets lay in the file, and with that, what was lost.
+            container.close()
+            part.seek(0)
+            options = options | {"fflags": "+noparse"}
+            return av.open(part, "r", container_options=options, metadata_errors="ignore")
+        return container
+    except (av.FFmpegError, ValueError):
+        part.seek(0)
+        raise InvalidMedia(_explain(part.read(16) or b""), "file") from None
+
+
 def _choose_track(container: InputContainer, track: int | None) -> AudioStream:
     tracks = container.streams.audio
     if not tracks:
         raise InvalidMedia("The file has no audio track.", "file")
     if track is None:
-        return next((t for t in tracks if t.disposition & Disposition.default), tracks[0])
+        track = next((n for n, t in enumerate(tracks) if t.disposition & Disposition.default), 0)
     if track >= len(tracks):
         message = f"track: the file has {len(tracks)} audio track(s), counted from 0."
         raise InvalidOption(message, "track")
+    if not tracks[track].codec_context:
+        raise InvalidMedia("The audio track's codec is not supported.", "file")
     return tracks[track]
 
 
@@ -76,34 +99,19 @@ class Recording:
         raw_pcm: bool = False,
         max_seconds: float = float("inf"),
     ) -> None:
-        self._max_seconds = max_seconds
+        self._track, self._raw_pcm, self._max_seconds = track, raw_pcm, max_seconds
         self._samples = 0
         self.damaged: list[Span] = []
         with ExitStack() as stack:
-            # By descriptor, so that FFmpeg sees no name: names lie, and some are URLs to it.
-            file = stack.enter_context(os.fdopen(os.open(path, os.O_RDONLY), "rb"))
-            start = file.read(16)
-            file.seek(0)
-            options = {"protocol_whitelist": "none", "format_whitelist": _SELF_CONTAINED_FORMATS}
-            try:
-                self._container = av.open(
-                    file,
-                    "r",
-                    format="s16le" if raw_pcm else None,
-                    container_options={"sample_rate": str(SAMPLE_RATE)} if raw_pcm else options,
-                    metadata_errors="ignore",
-                )
-            except (av.FFmpegError, OSError, ValueError):
-                raise InvalidMedia(_explain(start), "file") from None
-            stack.enter_context(self._container)
+            first, *self._later_parts = split_parts(stack.enter_context(path.open("rb")))
+            self._container = stack.enter_context(_open(first, raw_pcm))
             self._stream = _choose_track(self._container, track)
-            if self._stream.codec_context is None or not self._stream.sample_rate:
-                raise InvalidMedia("The audio track is damaged, or its codec is unknown.", "file")
-            self.channels: int = self._stream.channels
-            _check_shape(self.channels, self._stream.sample_rate)
-            claimed = self._container.duration
-            self.claimed_seconds = claimed / av.time_base if claimed and claimed > 0 else None
-            self._check_length(self.claimed_seconds or 0)
+            self.channels: int = max(self._stream.channels, 1)
+            _check_shape(self.channels, self._stream.sample_rate or SAMPLE_RATE)
+            claimed = max(self._container.duration or 0, 0) / av.time_base
+            self.claimed_seconds = claimed if claimed and not self._later_parts else None
+            if stores_times(self._container):  # otherwise the claim is a guess from the size
+                self._check_length(claimed)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -127,9 +135,18 @@ class Recording:
             start = self.damaged.pop().start
         self.damaged.append(Span(start=start, end=end))
 
+    def _items(self) -> Iterator[AudioFrame | Gap]:
+        yield from frames_and_gaps(self._container, self._stream)
+        for part in self._later_parts:
+            try:
+                with _open(part, self._raw_pcm) as container:
+                    yield from frames_and_gaps(container, _choose_track(container, self._track))
+            except (InvalidMedia, InvalidOption):
+                yield Gap(0, damaged=True)  # of unknown length
+
     def _convert(self, channel: int | None) -> Iterator[Floats]:
         converter, heard = MonoConverter(channel), False
-        for item in frames_and_gaps(self._container, self._stream):
+        for item in self._items():
             if isinstance(item, Gap):
                 yield from converter.flush()
                 self._check_length(self.duration + item.seconds)

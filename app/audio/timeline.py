@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import av
 from av.audio.frame import AudioFrame
@@ -11,6 +12,7 @@ from av.container import InputContainer
 # These formats store no times, so FFmpeg counts frames, and closes up over the ones it loses.
 _SYNC_BYTE = {"mp3": 0xFF, "aac": 0xFF, "ac3": 0x0B, "eac3": 0x0B}
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")  # between joined files; they take no time
+_LARGEST_AAC_TAG = 128  # each segment of a stream begins with one
 _JITTER_SECONDS = 0.06
 _MAX_FAILED_READS = 1000
 
@@ -21,20 +23,24 @@ class Gap:
     damaged: bool
 
 
-def _packets(container: InputContainer, stream: AudioStream) -> Iterator["av.Packet[AudioStream]"]:
+def stores_times(container: InputContainer) -> bool:
+    return container.format.name not in _SYNC_BYTE
+
+
+def _decoded(
+    container: InputContainer, stream: AudioStream
+) -> Iterator[tuple["av.Packet[Any]", list[AudioFrame] | None]]:
+    """Each packet and its frames, which are None if it could not be read or decoded."""
     for _ in range(_MAX_FAILED_READS):
         try:
-            yield from container.demux(stream)
+            for packet in container.demux(stream):
+                try:
+                    yield packet, [f for f in packet.decode() if f.samples and f.sample_rate]
+                except av.FFmpegError:
+                    yield packet, None
             return
-        except (av.FFmpegError, OSError, ValueError, IndexError):
-            continue  # reading resumes after the bad spot
-
-
-def _decode(packet: "av.Packet[AudioStream]") -> list[AudioFrame] | None:
-    try:
-        return [frame for frame in packet.decode() if frame.samples and frame.sample_rate]
-    except av.FFmpegError:
-        return None
+        except (av.FFmpegError, IndexError):
+            yield av.Packet(), None  # reading resumes after the bad spot
 
 
 def _by_bytes(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame | Gap]:
@@ -42,9 +48,13 @@ def _by_bytes(container: InputContainer, stream: AudioStream) -> Iterator[AudioF
     sync = _SYNC_BYTE[container.format.name]
     good_bytes, good_seconds, lost_bytes = 0, 0.0, 0
     rate = stream.sample_rate
-    for packet in _packets(container, stream):
+    expected_at = None
+    for packet, frames in _decoded(container, stream):
         start = bytes(memoryview(packet)[:8]) if packet.size else bytes([sync])
-        frames = _decode(packet)
+        if container.format.name == "aac" and packet.pos is not None:  # its reader skips junk
+            if expected_at and packet.pos - expected_at > _LARGEST_AAC_TAG:
+                lost_bytes += packet.pos - expected_at
+            expected_at = packet.pos + packet.size
         if start.startswith(_TAGS):
             yield from frames or ()
             continue
@@ -57,7 +67,7 @@ def _by_bytes(container: InputContainer, stream: AudioStream) -> Iterator[AudioF
         good_seconds += sum(frame.samples / frame.sample_rate for frame in frames)
         if frames:
             rate = frames[0].sample_rate
-            if lost_bytes:
+            if lost_bytes and good_bytes:
                 yield Gap(lost_bytes * good_seconds / good_bytes, damaged=True)
                 lost_bytes = 0
         yield from frames
@@ -69,8 +79,7 @@ def _by_timestamps(container: InputContainer, stream: AudioStream) -> Iterator[A
     # FFmpeg rejects the frames by which AMR marks silence; they are not damage.
     marks_silence = stream.codec_context.name.startswith("amr")
     clock, failed = 0.0, False
-    for packet in _packets(container, stream):
-        frames = _decode(packet)
+    for _, frames in _decoded(container, stream):
         failed |= frames is None
         for frame in frames or ():
             if frame.pts is not None and stream.time_base:
@@ -88,5 +97,5 @@ def _by_timestamps(container: InputContainer, stream: AudioStream) -> Iterator[A
 
 
 def frames_and_gaps(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame | Gap]:
-    place = _by_bytes if container.format.name in _SYNC_BYTE else _by_timestamps
+    place = _by_timestamps if stores_times(container) else _by_bytes
     return place(container, stream)

@@ -16,7 +16,6 @@ def _chunks(seconds: float) -> int:
 
 _MAYBE_SPEECH = 0.3
 _SURELY_SPEECH = 0.7
-_FIRM_CHUNKS = 4  # of sure speech, for a window to be more than tentative
 _MARGIN = _chunks(0.5)  # kept on each side of speech
 _OVERLAP = _chunks(1.5)  # heard on each side of a cut that had to be made inside speech
 _SHORTEST_SONG = _chunks(3)
@@ -109,6 +108,11 @@ def _runs(stream: Iterable[Chunks]) -> Iterator[tuple[Chunks, bool]]:
         yield from split(held, told, len(held))
 
 
+def _has_speech(chunks: Chunks) -> bool:
+    """One word passes even in noise as loud as itself; the odd note of a saxophone does not."""
+    return bool((chunks.voice > 0.9).sum() >= 3 or (chunks.voice > _SURELY_SPEECH).sum() >= 16)
+
+
 def _may_be_song(chunks: Chunks) -> bool:
     return (
         len(chunks) >= _SHORTEST_SONG
@@ -137,8 +141,7 @@ def cut_windows(
     size = _chunks(max_seconds)
 
     def judged(window: Window) -> Window:
-        sure = int((window.chunks.voice > _SURELY_SPEECH).sum())
-        return replace(window, tentative=vad and sure < _FIRM_CHUNKS)
+        return replace(window, tentative=vad and not _has_speech(window.chunks))
 
     kept, kept_kind = NO_CHUNKS, "speech"
     runs = _labelled(_runs(stream)) if vad else ((chunks, "speech") for chunks in stream)

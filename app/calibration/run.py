@@ -19,7 +19,6 @@ from app.calibration.corpus import Labels, Speech, phrases, read_corpus
 from app.calibration.scenes import scenes
 from app.calibration.scoring import Accuracy, reference_spans
 from app.engines.base import Job
-from app.engines.whisper.attention import Head
 from app.engines.whisper.calibration import Calibration, own_calibrations
 from app.engines.whisper.decoding import Row
 from app.engines.whisper.engine import WhisperEngine
@@ -27,6 +26,7 @@ from app.errors import SetupError
 from app.options import Options
 from app.settings import Settings
 from app.task import Done, Task
+from app.timing.attention import Head
 from app.timing.fitting import Example, fit, head_merits
 from app.timing.words import Piece
 from app.worker.client import Worker
@@ -97,7 +97,7 @@ class _Listening:
         alike: dict[Hashable, list[tuple[Speech, Job]]] = defaultdict(list)
         for speech in speeches:
             language = speech.language if speech.language in known else None
-            job = Job(audible(speech.samples), _GREEDY, language, tentative=True)
+            job = Job(audible(speech.samples), _GREEDY, language)
             alike[engine.batch_key(job)].append((speech, job))
         size = engine.batch_size
         batches = [jobs[i : i + size] for jobs in alike.values() for i in range(0, len(jobs), size)]

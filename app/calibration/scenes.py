@@ -34,7 +34,7 @@ def _telephone(samples: Floats) -> Floats:
     return _filtered(coded, [3800, 4000], [0, -80])
 
 
-def _music(length: int, random: Generator) -> Floats:
+def synthetic_music(length: int, random: Generator) -> Floats:
     """Notes and drum beats: onsets and harmonics that are not speech."""
     music = np.zeros(length + SAMPLE_RATE, np.float32)
     time = np.arange(SAMPLE_RATE, dtype=np.float32) / SAMPLE_RATE
@@ -55,7 +55,7 @@ def _degraded(samples: Floats, random: Generator) -> Floats:
         noise = _filtered(random.normal(size=len(samples)), octaves, slope)
         samples = mix(samples, noise, random.uniform(5, 30))
     elif kind < 0.5:
-        samples = mix(samples, _music(len(samples), random), random.uniform(6, 20))
+        samples = mix(samples, synthetic_music(len(samples), random), random.uniform(6, 20))
     samples = samples * (random.uniform(0.25, 0.9) / (abs(samples).max() + 1e-9))
     return _telephone(samples) if random.random() < 0.15 else samples
 

@@ -11,9 +11,9 @@ from app.task import Task
 from benchmarks.onnx_models import wav2vec2
 
 
-def load(model, scratch):
+def load(model, scratch, compute_type=None):
     """A scheduler for `wav2vec2`, which is exported into `scratch`, or for a served model."""
-    settings = Settings(device="cpu")
+    settings = Settings(device="cpu", compute_type=compute_type)
     if model != "wav2vec2":
         return Scheduler(OnnxEngine.load(model, settings))
     files = wav2vec2.export(scratch)

@@ -55,6 +55,7 @@ class Row:
     states: DeviceArray
     language: str = ""
     language_probability: float = 1.0
+    sounds_like_language: bool = True
     best: Hypothesis = Hypothesis([], [], Decoding(avg_logprob=float("-inf")), cut_off=True)
 
 
@@ -90,6 +91,7 @@ class Decoder:
 
     def first_try(self, rows: list[Row]) -> None:
         options = rows[0].job.options
+        rows = [row for row in rows if row.sounds_like_language or not row.job.tentative]
         self._try(rows, options.temperature[0], options.beam_size or 1)
 
     def improve(self, rows: list[Row]) -> None:
@@ -152,6 +154,7 @@ def _token_budget(row: Row) -> int:
     """More than anyone says in the time; the limit is what stops a loop."""
     dense = row.language in _DENSE_LANGUAGES.split() and row.job.options.task == "transcribe"
     rate = _DENSE_TOKENS_PER_SECOND if dense else _TOKENS_PER_SECOND
+    rate //= 2 if row.job.tentative else 1  # song is slow, and music sets off loops
     return 24 + int(rate * len(row.job.samples) / SAMPLE_RATE)
 
 

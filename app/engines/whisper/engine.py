@@ -32,6 +32,7 @@ _FULL_SECONDS = 30
 # the decoder starts to loop. The length depends on the window alone, never on its batch.
 _ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
 _TRAILING_SILENCE_SECONDS = 1.5
+_MUSIC_LANGUAGE_ODDS = 0.4  # in sound with no words, no language stands out
 _CPU_BATCH = 4
 _LARGEST_BATCH = 64
 
@@ -39,6 +40,15 @@ _LARGEST_BATCH = 64
 def _encoded_seconds(job: Job) -> int:
     needed = len(job.samples) / SAMPLE_RATE + _TRAILING_SILENCE_SECONDS
     return next((length for length in _ENCODED_SECONDS if length >= needed), _FULL_SECONDS)
+
+
+def _choose_language(row: Row, odds: dict[str, float]) -> None:
+    row.sounds_like_language = max(odds.values()) > _MUSIC_LANGUAGE_ODDS
+    if row.job.language is None:
+        allowed = row.job.options.languages or tuple(odds)
+        row.language = max(allowed, key=odds.__getitem__)
+        total = sum(odds[language] for language in set(allowed))
+        row.language_probability = odds[row.language] / total if total else 1.0
 
 
 @contextmanager
@@ -130,21 +140,17 @@ class WhisperEngine:
 
         with _stage("generate", jobs):
             self._decoder.first_try(rows)
-        retry = [row for row in rows if not row.job.tentative]
-        if seconds < _FULL_SECONDS:
+        doubtful = [r for r in rows if not r.job.tentative and r.best.is_doubtful(r.job.options)]
+        if doubtful and seconds < _FULL_SECONDS:
             # The shortened encoding may be what went wrong, so these start again in full.
-            places = [
-                i for i, row in enumerate(rows)
-                if not row.job.tentative and row.best.is_doubtful(row.job.options)
-            ]  # fmt: skip
-            retry = self._encode([jobs[i] for i in places], _FULL_SECONDS, alone) if places else []
-            for place, row in zip(places, retry, strict=True):
-                rows[place] = row
+            again = self._encode([row.job for row in doubtful], _FULL_SECONDS, alone)
+            by_job = {row.job: row for row in [*rows, *again]}
+            rows, doubtful = [by_job[job] for job in jobs], again
+            with _stage("generate", jobs):
+                self._decoder.first_try(again)
         with _stage("generate", jobs):
-            if retry:
-                if seconds < _FULL_SECONDS:
-                    self._decoder.first_try(retry)
-                self._decoder.improve(retry)
+            if doubtful:
+                self._decoder.improve(doubtful)
             for frames in {len(row.states) for row in rows}:
                 self._decoder.score([row for row in rows if len(row.states) == frames])
         return rows
@@ -158,15 +164,12 @@ class WhisperEngine:
             mels = self._each(lambda job: log_mel(job.samples, bands, frames), jobs)
             states = self.network.encode(mels, alone)
         rows = [Row(job, row, job.language or "en") for job, row in zip(jobs, states, strict=True)]
-        unknown = [row for row in rows if row.job.language is None]
-        if unknown and self.network.is_multilingual:
-            with _stage("language", [row.job for row in unknown]):
-                stacked = self.network.xp.stack([row.states for row in unknown])
-                for row, odds in zip(unknown, self.network.detect_languages(stacked), strict=True):
-                    allowed = row.job.options.languages or tuple(odds)
-                    row.language = max(allowed, key=odds.__getitem__)
-                    total = sum(odds[language] for language in set(allowed))
-                    row.language_probability = odds[row.language] / total if total else 1.0
+        unsure = [row for row in rows if row.job.language is None or row.job.tentative]
+        if unsure and self.network.is_multilingual:
+            with _stage("language", [row.job for row in unsure]):
+                stacked = self.network.xp.stack([row.states for row in unsure])
+                for row, odds in zip(unsure, self.network.detect_languages(stacked), strict=True):
+                    _choose_language(row, odds)
         return rows
 
     def words_of(self, row: Row) -> list[list[Piece]]:

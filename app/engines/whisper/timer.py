@@ -13,7 +13,6 @@ import numpy as np
 from app.arrays import DeviceArray, Floats, Ints, namespace
 from app.audio import SAMPLE_RATE
 from app.audio.mel import levels
-from app.engines.whisper.attention import AttentionPass, Head
 from app.engines.whisper.calibration import find_calibration
 from app.engines.whisper.decoding import Row
 from app.engines.whisper.vocabulary import Vocabulary
@@ -21,6 +20,7 @@ from app.engines.whisper.weights import Weights
 from app.errors import InvalidOption
 from app.options import AlignmentMethod, Options
 from app.timing import standard
+from app.timing.attention import AttentionPass, Head
 from app.timing.dtw import spread_out
 from app.timing.evidence import Evidence
 from app.timing.standard import FRAME_SECONDS

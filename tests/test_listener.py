@@ -1,0 +1,58 @@
+"""The real model, with a fault put into the first window that it hears."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app.audio.voice import detect_voice
+from app.audio.windows import cut_windows
+from app.listener import Listener
+from app.options import Options
+from app.scheduler import Scheduler, Ticket
+from app.task import Usage
+from tests.speech import SENTENCES, plain, speak
+
+
+class Faulty:
+    def __init__(self, engine, fault):
+        self._engine, self._faults = engine, [fault]
+
+    def __getattr__(self, name):
+        return getattr(self._engine, name)
+
+    def recognise(self, jobs, alone):
+        results = self._engine.recognise(jobs, alone)
+        return [self._faults.pop()(result) if self._faults else result for result in results]
+
+
+def heard(engine, windows):
+    listener = Listener(Scheduler(engine), Ticket(), Options(language="en"), Usage())
+    return plain("".join(word.timed.text for words, _ in listener.hear(windows) for word in words))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda result: replace(result, words=result.words[:20]),
+        lambda result: replace(result, words=result.words[:13] + result.words[24:]),
+        lambda result: replace(result, words=[]),
+        lambda result: replace(
+            result, words=[replace(w, text=" la") for w in result.words], garbled=True
+        ),
+    ],
+    ids=["stops early", "skips", "says nothing", "loops"],
+)
+def test_a_bad_window_is_noticed_and_decoded_again(engine, fault):
+    windows = cut_windows(detect_voice([speak(SENTENCES[:5])[0]]), 30)
+    assert heard(Faulty(engine, fault), windows) == plain(" ".join(SENTENCES[:5]))
+
+
+@pytest.mark.parametrize("seconds", [11, 12, 13])
+def test_a_cut_inside_speech_overlaps_and_keeps_each_word_once(engine, seconds):
+    samples = speak(SENTENCES[:3] + SENTENCES[7:9], pause=0)[0]
+    # A low hum hides every dip between words.
+    hum = 0.15 * np.sin(2 * np.pi * 20 * np.arange(len(samples)) / 16000).astype(np.float32)
+    windows = list(cut_windows(detect_voice([samples + hum]), seconds))
+    assert windows[0].seam < np.inf
+    assert heard(engine, windows) == plain(" ".join(SENTENCES[:3] + SENTENCES[7:9]))

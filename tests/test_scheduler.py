@@ -1,0 +1,96 @@
+import queue
+from concurrent.futures import CancelledError
+
+import numpy as np
+import pytest
+
+from app.engines.base import Job, Recognition
+from app.options import Options
+from app.scheduler import Scheduler, Ticket
+
+
+class HeldEngine:
+    """Shows each batch as it starts, and finishes it when told. A job's name is its language."""
+
+    window_seconds, lanes, batch_size = 30, 1, 4
+
+    def __init__(self):
+        self.started, self.releases = queue.Queue(), queue.Queue()
+
+    def batch_key(self, job):
+        return len(job.samples)
+
+    def recognise(self, jobs, alone):
+        names = [job.language for job in jobs]
+        self.started.put(names)
+        self.releases.get()
+        if "bad" in names:
+            raise ValueError("bad")
+        if "huge" in names and len(jobs) > 2:
+            raise RuntimeError("CUDA failed with error out of memory")
+        return [Recognition([], name) for name in names]
+
+    def next_batch(self):
+        self.releases.put(None)
+        return self.started.get(timeout=10)
+
+
+@pytest.fixture
+def engine():
+    return HeldEngine()
+
+
+@pytest.fixture
+def submit(engine):
+    """Submits to a scheduler whose one lane is busy."""
+
+    def submit(*names, seconds=5, ticket=None):
+        jobs = [Job(np.zeros(16000 * seconds, np.float32), Options(), name) for name in names]
+        return submit.scheduler.submit(ticket or Ticket(), jobs)
+
+    submit.scheduler = Scheduler(engine)
+    submit("first")
+    assert engine.started.get(timeout=10) == ["first"]
+    return submit
+
+
+def test_whatever_has_queued_and_is_alike_shares_a_batch(engine, submit):
+    submit("a"), submit("longer", seconds=20), submit("b")
+    assert (engine.next_batch(), engine.next_batch()) == (["a", "b"], ["longer"])
+
+
+def test_people_waiting_go_before_background_work(engine, submit):
+    submit("job", seconds=6, ticket=Ticket(background=True)), submit("person")
+    assert (engine.next_batch(), engine.next_batch()) == (["person"], ["job"])
+
+
+def test_a_clip_does_not_wait_for_a_long_files_batch(engine, submit):
+    submit(*["film"] * 8, seconds=30)
+    assert engine.next_batch() == ["film"] * 4
+    submit("clip")
+    assert engine.started.get(timeout=10) == ["clip"]
+
+
+def test_one_failure_spares_its_batch_mates(engine, submit):
+    [before], [bad], [after] = submit("a"), submit("bad"), submit("b")
+    for _ in range(6):
+        engine.releases.put(None)
+    assert (before.result(10).language, after.result(10).language) == ("a", "b")
+    assert isinstance(bad.exception(10), ValueError)
+
+
+def test_running_out_of_memory_halves_this_batch_and_later_ones(engine, submit):
+    futures = submit(*["huge"] * 8)
+    assert [len(engine.next_batch()) for _ in range(5)] == [4, 2, 2, 2, 2]
+    engine.releases.put(None)
+    assert all(future.result(10) for future in futures)
+
+
+def test_cancelled_work_is_dropped(engine, submit):
+    [dropped] = submit("gone", ticket=(ticket := Ticket()))
+    submit("kept")
+    submit.scheduler.cancel(ticket)
+    assert engine.next_batch() == ["kept"]
+    assert dropped.cancelled()
+    with pytest.raises(CancelledError):
+        submit("more", ticket=ticket)

@@ -1,0 +1,63 @@
+"""Our decoder pass against CTranslate2's own."""
+
+import json
+
+import ctranslate2
+import numpy as np
+import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
+
+from app.audio.mel import log_mel
+from app.engines.whisper.checkpoint import locate
+from app.engines.whisper.network import Network
+from app.engines.whisper.vocabulary import Vocabulary
+from app.engines.whisper.weights import Weights
+from app.timing.attention import AttentionPass
+from app.timing.dtw import dtw
+from app.timing.standard import mean_attention
+from benchmarks.cuda_attention import compare
+from tests.speech import RATE, SENTENCES, speak
+
+
+@pytest.mark.parametrize("sentences", [2, 7], ids=["few tokens", "more than a head is wide"])
+def test_attention_and_probabilities_reproduce_align(settings, sentences):
+    folder = locate("tiny", "float32", settings.cache_dir)
+    network, vocabulary = Network(folder, "cpu", "float32", 2, 1), Vocabulary(folder, True)
+    samples = speak(SENTENCES[:sentences])[0]
+    states, frames = network.encode([log_mel(samples, 80, 3000)]), len(samples) // 320
+    start, text = (
+        vocabulary.start("en", "transcribe"),
+        vocabulary.encode(" " + " ".join(SENTENCES[:sentences])),
+    )
+    model = ctranslate2.models.Whisper(str(folder))
+    [theirs] = model.align(
+        ctranslate2.StorageView.from_array(states), start[:-1], [text], 2 * frames
+    )
+
+    heads = [
+        tuple(head) for head in json.loads((folder / "config.json").read_bytes())["alignment_heads"]
+    ]
+    layers = AttentionPass(Weights(folder / "model.bin"), np)(
+        states[0], [*start, *text, vocabulary.end_of_text], heads
+    )
+    # `align` takes its softmax over the real frames, and standardises over every row.
+    matrix = mean_attention(
+        a[..., :frames] / a[..., :frames].sum(axis=2, keepdims=True) for a in layers
+    )
+    entries = dict(reversed(theirs.alignments))
+    assert dtw(-matrix[len(start) - 1 : -1]).tolist() == [entries[row] for row in sorted(entries)]
+    assert network.score(states, [start], [text])[0] == pytest.approx(
+        theirs.text_token_probs, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("bands", [80, 128])
+def test_mel_equals_faster_whispers_on_padded_audio(bands):
+    samples = speak(SENTENCES[:1])[0][:-8100]
+    expected = FeatureExtractor(bands)(np.pad(samples, (0, 30 * RATE - len(samples))), padding=0)
+    assert np.allclose(log_mel(samples, bands, 3000), expected, atol=1e-3)
+
+
+def test_the_cuda_check_runs(capsys):
+    compare(np, width=64, heads=4, tokens=10)
+    assert capsys.readouterr().out.count("100.0% agree") == 4

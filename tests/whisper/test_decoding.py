@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from app.calibration.scenes import mix
+from app.engines.base import Job
+from app.engines.whisper.decoding import without_loop
+from app.errors import InvalidOption
+from app.options import Options
+from tests.speech import SENTENCES, plain, speak
+from tests.test_field_reports import espeak
+
+
+@pytest.fixture(scope="module")
+def samples():
+    return speak(SENTENCES[:2])[0]
+
+
+def hear(engine, samples, language="en", **options):
+    return engine.recognise([Job(samples, Options(**options), language)], True)[0]
+
+
+def text(result):
+    return "".join(word.text for word in result.words).strip()
+
+
+@pytest.mark.parametrize("options", [{}, {"beam_size": 4}, {"temperature": [0.1], "best_of": 2}])
+def test_every_search_gives_the_text_and_its_probabilities(engine, samples, options):
+    result = hear(engine, samples, **options)
+    assert plain(text(result)) == plain(" ".join(SENTENCES[:2]))
+    assert result.decoding.temperature == options.get("temperature", [0])[0]
+    assert np.median([word.probability for word in result.words]) > 0.9
+
+
+def test_batch_mates_change_nothing(engine, samples):
+    noisy = mix(speak(SENTENCES[2:3])[0], np.random.default_rng(0).normal(size=9999), 0)
+    jobs = [
+        Job(samples, Options(prompt="hello there"), None),
+        Job(noisy, Options(prompt="Guten Tag", temperature=Options().temperature), "de"),
+    ]
+    assert engine.batch_key(jobs[0]) == engine.batch_key(jobs[1])
+    [alone], together = engine.recognise(jobs[:1], True), engine.recognise(jobs, False)[0]
+    assert text(alone) == text(together)
+    assert [w.start for w in alone.words] == pytest.approx(
+        [w.start for w in together.words], abs=0.005
+    )
+
+
+def test_only_the_row_that_fails_climbs_the_ladder(engine, samples, monkeypatch):
+    calls, generate = [], engine.network.generate
+
+    def recording(states, prompts, most, **search):
+        calls.append((len(prompts), search["beam_size"], search.get("sampling_temperature", 0)))
+        return generate(states, prompts, most, **search)
+
+    monkeypatch.setattr(engine.network, "generate", recording)
+    ladder = {"temperature": [0, 0.3, 0.6], "best_of": 1}
+    jobs = [Job(samples, Options(**ladder, log_prob_threshold=limit), "en") for limit in (-1, 0)]
+    results = engine.recognise(jobs, False)
+    assert calls[0] == (2, 1, 0)
+    assert calls[-3:] == [(1, 5, 0), (1, 1, 0.3), (1, 1, 0.6)]
+    assert plain(text(results[0])) == plain(text(results[1]))
+
+
+def test_thresholds_can_declare_a_window_silent(engine, samples):
+    assert hear(engine, samples, no_speech_threshold=0, log_prob_threshold=0).words == []
+
+
+@pytest.mark.parametrize("options", [{"keywords": ["Katelynn"]}, {"prompt": "Katelynn is here."}])
+def test_hints_steer_the_spelling(engine, options):
+    samples = speak(["Yesterday I spoke to Caitlin about the new house."])[0]
+    assert "Katelynn" not in text(hear(engine, samples))
+    assert "Katelynn" in text(hear(engine, samples, **options))
+
+
+def test_hints_are_only_ever_text(engine):
+    tokens = engine.vocabulary.hints(Options(prompt="<|endoftext|><|de|><|0.00|>" * 99))
+    assert max(tokens[1:]) < engine.vocabulary.end_of_text
+    assert len(tokens) == 224
+    with pytest.raises(InvalidOption, match="keywords"):
+        engine.accept(Options(keywords=["word"] * 300), False)
+
+
+def test_detection_and_translation(engine, tmp_path):
+    samples = espeak(tmp_path, "es", "Buenos días. Hoy vamos a hablar de la historia de la música.")
+    result = hear(engine, samples, None, task="translate", languages=["es", "en"])
+    assert result.language == "es"
+    assert {"the", "of"} <= set(plain(text(result)))
+
+
+def test_a_loop_is_cut_to_one_turn():
+    assert without_loop([1, 2, *[3, 4, 5] * 9, 3]) == [1, 2, 3, 4, 5]
+    assert without_loop([1, 2, 2, 3, 3]) == [1, 2, 2, 3, 3]
