@@ -1,4 +1,4 @@
-"""faster-whisper, untouched, behind HTTP. Arguments: folder, device, type, threads, workers, port."""
+"""faster-whisper, untouched, behind HTTP, for contenders.py."""
 
 import sys
 

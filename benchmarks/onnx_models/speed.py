@@ -60,7 +60,10 @@ def main():
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        scheduler, bare = harness.load(arguments.model, scratch), load_bare(arguments.model, scratch)
+        scheduler, bare = (
+            harness.load(arguments.model, scratch),
+            load_bare(arguments.model, scratch),
+        )
         vad = onnx_asr.load_vad("silero", arguments.vad)
         cutting = bare.with_vad(vad, batch_size=1).with_timestamps()
 

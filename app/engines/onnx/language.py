@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from py3langid import langid  # type: ignore[import-untyped]
+from py3langid import langid
 
 
 class LanguageGuesser:
