@@ -120,9 +120,12 @@ def _excerpts(blocks: Iterator[Floats], spans: Iterable[tuple[float, float]]) ->
         yield held[: after - offset]
 
 
-def _was_said(word: TimedWord) -> bool:
+def _was_said(slot: _Slot, word: TimedWord) -> bool:
+    """The model has to expect the word, and find room for it. Where something was heard, either
+    will do: a rare name is unlikely, and "a" can be brief."""
     likely = word.pieces[0].probability > _MISSED_PROBABILITY
-    return likely and word.end - word.start >= _MISSED_SECONDS
+    has_room = word.end - word.start >= _MISSED_SECONDS
+    return (likely and has_room) if slot.missed else (likely or has_room or slot.settled)
 
 
 def align_text(
@@ -141,7 +144,8 @@ def align_text(
     )
     for passage, (offset, _), words in zip(doubtful, spans, timings, strict=True):
         for slot, word in zip((slots[i] for i in passage), words, strict=False):
-            if not slot.missed or _was_said(word):
+            placed.pop(slot.index, None)
+            if _was_said(slot, word):
                 timed = word.shifted(offset, word.start + offset, word.end + offset)
                 placed[slot.index] = replace(slot.word, timed=timed)
 

@@ -8,6 +8,7 @@ from app.errors import InvalidOption
 from app.languages import language_code
 
 MULTI = "multi"
+OPENING_MARKS = "\"'“‘„‚«‹¿¡([{-–—（「『《〈【"
 
 AlignmentMethod = Literal["calibrated", "standard"]
 Temperature = Annotated[float, Field(ge=0, le=2)]
@@ -69,7 +70,7 @@ class Options(Fields):
     """How words are timed. When absent: `calibrated` if the model has a calibration."""
     token_times: bool = False
     """Give each word its tokens, with their times and probabilities."""
-    prepend_punctuations: str = "\"'“‘„‚«‹¿¡([{-–—（「『《〈【"
+    prepend_punctuations: str = OPENING_MARKS
     """Opening marks, which join the next word."""
     append_punctuations: str = "\"'”’»›.。,，、!！?？:：;；)]}-–—…）」』》〉】،؛؟۔।॥"
     """Closing marks, which join the previous word."""

@@ -39,6 +39,10 @@ def through_telephone(path):
     return coded
 
 
+def read_music(root):
+    return np.concatenate([read_samples(p) for p in sorted(root.glob("nonspeech/music*.ogg"))])
+
+
 def under(condition, speeches, root):
     random = np.random.default_rng(0)
     if condition == "joined":
@@ -48,7 +52,7 @@ def under(condition, speeches, root):
     if condition == "noise":
         backgrounds = [random.normal(size=len(speech.samples)) for speech in speeches]
     elif condition == "music":
-        music = np.concatenate([read_samples(p) for p in sorted(root.glob("nonspeech/music*.ogg"))])
+        music = read_music(root)
         backgrounds = [np.roll(music, random.integers(len(music))) for _ in speeches]
     else:
         return speeches

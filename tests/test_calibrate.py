@@ -72,7 +72,7 @@ def test_words_are_matched_by_their_letters():
 
 def test_calibrations_ship_for_the_usual_models():
     names = {path.stem for path in SHIPPED.glob("*.npz") if Calibration.load(path).heads}
-    assert names >= {"tiny", "base", "small", "turbo"}
+    assert names >= {"tiny", "base", "small", "medium", "turbo"}
 
 
 def test_a_version_1_calibration_still_times_words(engine, monkeypatch):

@@ -11,7 +11,7 @@ from app.cli.flags import add_flags, read_flags
 from app.errors import InvalidOption
 from app.logs import configure_logging
 from app.settings import Settings
-from app.worker.client import tuned_environment
+from app.worker.tuning import tuned_environment
 
 
 def configure(parser: ArgumentParser) -> None:

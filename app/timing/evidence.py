@@ -32,7 +32,7 @@ class Evidence:
         attention *= 1 / (attention.sum(axis=2, keepdims=True) + 1e-30)
         mass = attention.sum(axis=1)
         attention *= 1 / (mass[:, None] + 1e-12)
-        return cls(attention, mass, states[:frames], _sound(samples, frames), tokens)
+        return cls(attention, mass, states[:frames], sound_features(samples, frames), tokens)
 
     def word_features(self) -> DeviceArray:
         """[2 * heads, words, frames]: the share of a word's rows, then of the row after them."""
@@ -54,7 +54,7 @@ class Evidence:
         return xp.concatenate([xp.asarray(self.sound), probed.T, mass])
 
 
-def _sound(samples: Floats, frames: int) -> Floats:
+def sound_features(samples: Floats, frames: int) -> Floats:
     """Loudness by band, overall and above the noise, and spectral change, for both 10 ms halves of
     each frame. All are relative to the window's loud parts, in bels, and scaled to about 1."""
     samples = np.pad(samples, (0, 2 * HOP))[: 2 * HOP * frames]

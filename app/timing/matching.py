@@ -40,7 +40,7 @@ def _alike(given: str, heard: str) -> bool:
     if any(character.isdigit() for character in given + heard) and long <= 100:
         return long <= 4 * short + 4
     if long <= _FEW_CHARACTERS:
-        return long <= 2 * short + 5
+        return long <= 2 * short + 3
     return long <= 1.5 * short + 4 and fuzz.ratio(given, heard) >= _SIMILAR - 10 * (long < 40)
 
 

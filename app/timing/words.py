@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import regex
 
-from app.options import Options
+from app.options import OPENING_MARKS, Options
 from app.timing.dtw import spread_out
 
 _SHORTEST_PIECE_SECONDS = 0.004
@@ -163,7 +163,8 @@ def group_words(pieces: Sequence[str], options: Options) -> list[slice]:
                 opening = True
                 joined.add(unit + 1)
             elif opening and (at_start or leans_forward) and not at_end:
-                joined.add(unit + 1)  # "...and", ".5"
+                if mark[0] not in OPENING_MARKS:  # or else the user took it out of the set
+                    joined.add(unit + 1)  # "...and", ".5"
             elif can_close or (at_end and not at_start and options.append_punctuations):
                 joined.add(unit)
     kept = [start for unit, start in enumerate(starts) if unit not in joined]

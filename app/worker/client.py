@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import subprocess
 import sys
 import threading
@@ -17,27 +16,13 @@ from app.errors import SaidwhenError, SetupError, Unavailable
 from app.settings import Settings
 from app.task import Done, Event, Task
 from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Channel, Heartbeat, Ready
+from app.worker.tuning import tuned_environment
 
 log = logging.getLogger(__name__)
 
-# These are read as a process starts, which is too early to set them from inside it.
-_TUNING = {
-    # By default glibc unmaps large buffers after every call, and faulting them in again takes
-    # over a third of the encoder's time.
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
-    "MALLOC_ARENA_MAX": "1",
-    # Lanes already fill the cores, and idle BLAS threads spin.
-    "OPENBLAS_NUM_THREADS": "1",
-    "TOKENIZERS_PARALLELISM": "false",
-}
 _RESTART_PAUSE_SECONDS = 2.0
 
 _Deliver = Callable[[Event | SaidwhenError], None]
-
-
-def tuned_environment() -> dict[str, str]:
-    return _TUNING | dict(os.environ)
 
 
 class Worker:

@@ -16,11 +16,10 @@ def test_mixed_requests_leave_nothing_behind(tmp_path):
 
         def is_flat():
             now = holdings(server, tmp_path)
-            print(before, now)
             return (
                 now["uploads"] == 0
                 and now["files"] <= before["files"]
-                and now["threads"] <= before["threads"] + 8  # the server's pool may still fill
+                and now["threads"] <= before["threads"] + 8
                 and now["MiB"] < 1.3 * before["MiB"]
             )
 

@@ -20,7 +20,7 @@ from tests.speech import RATE, SENTENCES, speak
 
 
 @pytest.mark.parametrize("sentences", [2, 7], ids=["few tokens", "more than a head is wide"])
-def test_attention_and_probabilities_reproduce_align(settings, sentences):
+def test_attention_reproduces_the_path_of_align(settings, sentences):
     folder = locate("tiny", "float32", settings.cache_dir)
     network, vocabulary = Network(folder, "cpu", "float32", 2, 1), Vocabulary(folder, True)
     samples = speak(SENTENCES[:sentences])[0]
@@ -46,9 +46,14 @@ def test_attention_and_probabilities_reproduce_align(settings, sentences):
     )
     entries = dict(reversed(theirs.alignments))
     assert dtw(-matrix[len(start) - 1 : -1]).tolist() == [entries[row] for row in sorted(entries)]
-    assert network.score(states, [start], [text])[0] == pytest.approx(
-        theirs.text_token_probs, abs=0.03
-    )
+
+
+def test_scoring_a_text_gives_the_probabilities_of_generating_it(engine):
+    network, start = engine.network, engine.vocabulary.start("en", "transcribe")
+    states = network.encode([log_mel(speak(SENTENCES[:2])[0], 80, 3000)])
+    [generated] = network.generate(states, [start], 100, beam_size=1)
+    scores = network.score(states[0], start, generated.tokens)
+    assert scores == pytest.approx(generated.probabilities, abs=0.1)
 
 
 @pytest.mark.parametrize("bands", [80, 128])

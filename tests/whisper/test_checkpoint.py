@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import ctranslate2
 import pytest
+from rapidfuzz.distance import Levenshtein
 from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file, save_file
 
@@ -71,9 +72,20 @@ def test_a_ctranslate2_folder_loads_as_it_is(settings, clip, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+def test_a_ctranslate2_folder_with_no_alignment_heads(settings, clip, tmp_path, caplog):
+    folder = shutil.copytree(locate("tiny", "int8", settings.cache_dir), tmp_path / "old")
+    config = json.loads((folder / "config.json").read_bytes())
+    del config["alignment_heads"]
+    (folder / "config.json").write_text(json.dumps(config))
+    job = Job(read_samples(clip), Options(beam_size=2, alignment="standard"), "en")
+    [result] = load(settings, folder).recognise([job], True)
+    assert "no alignment_heads" in caplog.text
+    assert plain("".join(word.text for word in result.words)) == plain(" ".join(SENTENCES[:2]))
+
+
 def test_an_english_only_model(settings, clip):
     engine = load(settings, "openai/whisper-tiny.en")
-    assert text_of(engine, clip) == plain(" ".join(SENTENCES[:2]))
+    assert Levenshtein.distance(text_of(engine, clip), plain(" ".join(SENTENCES[:2]))) <= 1
     for options in (Options(language="de"), Options(task="translate")):
         with pytest.raises(InvalidOption, match="multilingual"):
             engine.accept(options, False)

@@ -84,7 +84,7 @@ def test_detection_and_translation(engine, tmp_path):
     samples = espeak(tmp_path, "es", "Buenos días. Hoy vamos a hablar de la historia de la música.")
     result = hear(engine, samples, None, task="translate", languages=["es", "en"])
     assert result.language == "es"
-    assert {"the", "of"} <= set(plain(text(result)))
+    assert {"about", "music"} <= set(plain(text(result)))
 
 
 def test_a_loop_is_cut_to_one_turn():

@@ -1,7 +1,7 @@
 """Text for a batch of windows: cheaply at first, then with more effort where that looks wrong."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
 from app.options import Options
 from app.transcript import Decoding
 
-DOUBTFUL_LOG_PROB = -0.45
+_DOUBTFUL_LOG_PROB = -0.6  # about one window in twelve of difficult English, with base
 _SEARCH_BEAMS = 5
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
@@ -39,13 +39,6 @@ class Hypothesis:
             and self.decoding.avg_logprob < options.log_prob_threshold
         )
 
-    def fails(self, options: Options) -> bool:
-        unlikely = self.decoding.avg_logprob < options.log_prob_threshold
-        return not self.is_silence(options) and (unlikely or self.loops(options))
-
-    def is_doubtful(self, options: Options) -> bool:
-        return self.fails(options) or self.decoding.avg_logprob < DOUBTFUL_LOG_PROB
-
 
 @dataclass
 class Row:
@@ -57,6 +50,18 @@ class Row:
     language_probability: float = 1.0
     sounds_like_language: bool = True
     best: Hypothesis = Hypothesis([], [], Decoding(avg_logprob=float("-inf")), cut_off=True)
+
+    @property
+    def fails(self) -> bool:
+        best, options = self.best, self.job.options
+        unlikely = best.decoding.avg_logprob < options.log_prob_threshold
+        deserves_another_try = not (self.job.tentative or best.is_silence(options))
+        return deserves_another_try and (unlikely or best.loops(options))
+
+    @property
+    def is_doubtful(self) -> bool:
+        unsure = self.best.decoding.avg_logprob < _DOUBTFUL_LOG_PROB
+        return self.fails or (unsure and not self.job.tentative)
 
 
 def without_loop(tokens: Sequence[int]) -> list[int]:
@@ -89,29 +94,24 @@ class Decoder:
         self._network = network
         self._vocabulary = vocabulary
 
-    def first_try(self, rows: list[Row]) -> None:
+    def search(self, rows: list[Row]) -> None:
+        """At the first temperature. Unless beams were asked for, only doubtful rows get them."""
         options = rows[0].job.options
         rows = [row for row in rows if row.sounds_like_language or not row.job.tentative]
         self._try(rows, options.temperature[0], options.beam_size or 1)
-
-    def improve(self, rows: list[Row]) -> None:
-        """Beam search for the doubtful rows, then the temperature ladder for those that fail."""
-
-        def those(test: Callable[[Hypothesis, Options], bool]) -> list[Row]:
-            return [row for row in rows if test(row.best, row.job.options)]
-
-        options = rows[0].job.options
         if options.beam_size is None and options.temperature[0] == 0:
-            self._try(those(Hypothesis.is_doubtful), 0, _SEARCH_BEAMS)
+            self._try([row for row in rows if row.is_doubtful], 0, _SEARCH_BEAMS)
+
+    def climb_ladder(self, rows: list[Row]) -> None:
+        options = rows[0].job.options
         for temperature in options.temperature[1:]:
-            self._try(those(Hypothesis.fails), temperature, options.beam_size or 1)
+            self._try([row for row in rows if row.fails], temperature, options.beam_size or 1)
 
     def score(self, rows: list[Row]) -> None:
         """Fills in the probabilities that are missing."""
-        if rows := [row for row in rows if row.best.probabilities is None and row.best.tokens]:
-            texts = [row.best.tokens for row in rows]
-            scores = self._network.score(self._states(rows), self._prompts(rows), texts)
-            for row, probabilities in zip(rows, scores, strict=True):
+        for row, prompt in zip(rows, self._prompts(rows), strict=True):
+            if row.best.probabilities is None and row.best.tokens:
+                probabilities = self._network.score(row.states, prompt, row.best.tokens)
                 row.best = replace(row.best, probabilities=probabilities)
 
     def _states(self, rows: list[Row]) -> DeviceArray:
@@ -147,6 +147,8 @@ class Decoder:
             )
             probabilities = result.probabilities and [result.probabilities[i] for i in text]
             new = Hypothesis([tokens[i] for i in text], probabilities, decoding, cut_off)
+            if new.tokens == row.best.tokens and row.best.probabilities:
+                new = replace(new, probabilities=row.best.probabilities)
             row.best = max(row.best, new, key=lambda found: _merit(found, row.job.options))
 
 

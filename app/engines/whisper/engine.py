@@ -139,20 +139,19 @@ class WhisperEngine:
             return rows
 
         with _stage("generate", jobs):
-            self._decoder.first_try(rows)
-        doubtful = [r for r in rows if not r.job.tentative and r.best.is_doubtful(r.job.options)]
-        if doubtful and seconds < _FULL_SECONDS:
+            self._decoder.search(rows)
+        failing = [row for row in rows if row.fails]
+        if failing and seconds < _FULL_SECONDS:
             # The shortened encoding may be what went wrong, so these start again in full.
-            again = self._encode([row.job for row in doubtful], _FULL_SECONDS, alone)
-            by_job = {row.job: row for row in [*rows, *again]}
-            rows, doubtful = [by_job[job] for job in jobs], again
+            failing = self._encode([row.job for row in failing], _FULL_SECONDS, alone)
+            by_job = {row.job: row for row in [*rows, *failing]}
+            rows = [by_job[job] for job in jobs]
             with _stage("generate", jobs):
-                self._decoder.first_try(again)
+                self._decoder.search(failing)
         with _stage("generate", jobs):
-            if doubtful:
-                self._decoder.improve(doubtful)
-            for frames in {len(row.states) for row in rows}:
-                self._decoder.score([row for row in rows if len(row.states) == frames])
+            if failing:
+                self._decoder.climb_ladder(failing)
+            self._decoder.score(rows)
         return rows
 
     def _each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -168,7 +167,8 @@ class WhisperEngine:
         if unsure and self.network.is_multilingual:
             with _stage("language", [row.job for row in unsure]):
                 stacked = self.network.xp.stack([row.states for row in unsure])
-                for row, odds in zip(unsure, self.network.detect_languages(stacked), strict=True):
+                detected = self.network.detect_languages(stacked, alone)
+                for row, odds in zip(unsure, detected, strict=True):
                     _choose_language(row, odds)
         return rows
 

@@ -1,5 +1,6 @@
 """The calls into CTranslate2, with NumPy or CuPy arrays in and out."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,15 @@ class Generation:
     no_speech_prob: float
 
 
+def _with_alignment_heads(folder: Path) -> dict[str, bytes] | None:
+    """None if the folder will do. CTranslate2 scores no text unless its config has this key."""
+    config = json.loads((folder / "config.json").read_bytes())
+    if "alignment_heads" in config:
+        return None
+    files = {path.name: path.read_bytes() for path in folder.glob("*.*")}
+    return files | {"config.json": json.dumps(config | {"alignment_heads": []}).encode()}
+
+
 class Network:
     def __init__(
         self, folder: Path, device: str, compute_type: str, cores: int, lanes: int
@@ -37,8 +47,9 @@ class Network:
                     compute_type=compute_type,
                     inter_threads=replicas,
                     intra_threads=threads,
+                    files=_with_alignment_heads(folder),
                 )
-            except (RuntimeError, ValueError) as error:
+            except (OSError, RuntimeError, ValueError) as error:
                 message = f"Could not load {folder} on {device} in {compute_type}: {error}"
                 raise SetupError(message) from error
 
@@ -62,8 +73,8 @@ class Network:
         outputs = [model.encode(ctranslate2.StorageView.from_array(batch)) for batch in batches]
         return self.xp.concatenate([self.xp.asarray(output) for output in outputs])
 
-    def detect_languages(self, states: DeviceArray) -> list[dict[str, float]]:
-        rows = self._model.detect_language(self._view(states))
+    def detect_languages(self, states: DeviceArray, alone: bool) -> list[dict[str, float]]:
+        rows = (self._wide if alone else self._model).detect_language(self._view(states))
         return [{token[2:-2]: probability for token, probability in row} for row in rows]
 
     def generate(
@@ -88,23 +99,11 @@ class Network:
             for result in results
         ]
 
-    def score(
-        self, states: DeviceArray, prompts: list[list[int]], texts: list[list[int]]
-    ) -> list[list[float]]:
-        """The probability of each token of each text, by making the decoder say it."""
-        results = self._model.generate(
-            self._view(states),
-            [prompt + text for prompt, text in zip(prompts, texts, strict=True)],
-            beam_size=1,
-            max_length=2 * (longest := max(map(len, texts))) + max(len(prompts[0]) - longest, 0),
-            return_logits_vocab=True,
-            suppress_blank=False,
-            suppress_tokens=[],
-        )
-        return [
-            self._probabilities(result.logits[0], text)
-            for result, text in zip(results, texts, strict=True)
-        ]
+    def score(self, states: DeviceArray, prompt: list[int], text: list[int]) -> list[float]:
+        """The probability of each token of one row's text, in a single pass."""
+        # `align` adds the prompt's last token itself. With no frames, it looks for no path.
+        [result] = self._model.align(self._view(states[None]), prompt[:-1], [text], num_frames=0)
+        return list(result.text_token_probs)
 
     def _probabilities(self, steps: list[Any], tokens: list[int]) -> list[float]:
         if not tokens:
