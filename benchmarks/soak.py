@@ -114,7 +114,7 @@ def main():
             time.sleep(1)  # for abandoned work to stop
             rows.append(holdings(server, Path(folder)))
             print(f"{number * size:6} requests: {rows[-1]}", flush=True)
-    # Pools fill during the first rounds, and the model's threads come and go with the work.
+    # Pools fill during the first rounds.
     early, late = rows[: rounds // 2], rows[rounds // 2 :]
     grown = [
         name

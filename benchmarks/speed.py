@@ -3,7 +3,8 @@
 python -m benchmarks.speed SPEECH --model base
 
 Word times are on and the language is not given. For each kind of work, the peer's settings are
-first tried on a sample. Its fastest then alternates with saidwhen, and medians are compared.
+first tried on a sample. Its fastest, and the next if it is close, then alternate with saidwhen,
+and medians are compared.
 """
 
 import argparse
@@ -23,12 +24,13 @@ CLIENTS = 8
 def compare(title, ours, peers, clips, sample, clients, arguments):
     """`peers[0]` is faster-whisper's default setting."""
     trials = {peer.name: peer.run(sample, clients)[0] for peer in peers}
-    fastest = min(peers, key=lambda peer: trials[peer.name])
-    runs = {ours.name: [], fastest.name: []}
+    finalists = sorted(peers, key=lambda peer: trials[peer.name])
+    finalists = [p for p in finalists[:2] if trials[p.name] < 1.15 * trials[finalists[0].name]]
+    runs = {contender.name: [] for contender in (ours, *finalists)}
     for _ in range(arguments.repeats):
-        for contender in (ours, fastest):
+        for contender in (ours, *finalists):
             runs[contender.name].append(contender.run(clips, clients))
-    if arguments.default and fastest is not peers[0]:
+    if arguments.default and peers[0].name not in runs:
         runs[peers[0].name] = [peers[0].run(clips, clients)]
 
     audio = sum(clip.seconds for clip in clips)
@@ -81,9 +83,7 @@ def main(argv=None):
             sample = joined(others, folder / "sample.wav", min(90, arguments.minutes * 30))
             compare("One long recording", ours, settings_of(one), [long], [sample], 1, arguments)
             with faster_whisper(*model) as fresh:  # so that no other setting counts
-                fresh.setting(True, 1).post(
-                    joined(talks, folder / "part.wav", min(240, long.seconds)).path
-                )
+                fresh.setting(True, 1).post(long.path)
                 peaks = ours.peak_megabytes(), fresh.peak_megabytes()
             print(
                 "Peak memory: saidwhen {:.0f} MB, faster-whisper batched {:.0f} MB".format(*peaks)

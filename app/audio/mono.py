@@ -34,7 +34,8 @@ class MonoConverter:
             self._shape = _shape(frame)
             # Frames last some 20 ms; converting each by itself costs more than decoding it.
             self._pending = av.AudioFifo()
-            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+            # By default it starts a thread a core, which only the garbage collector ends.
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
             names = [channel.name for channel in frame.layout.channels]
             weights = np.array([_CHANNEL_WEIGHTS.get(name, 1.0) for name in names], np.float32)
             self._weights = weights / weights.sum()

@@ -10,8 +10,9 @@ _TUNING = {
     "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
     "MALLOC_ARENA_MAX": "1",
-    # Huge pages, since every token reads all of the decoder's weights.
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Huge pages, since every token reads all of the decoder's weights. No caches of small chunks:
+    # they hold the offcuts of aligned buffers, whose holes then never merge, and the heap grows.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
     # Lanes already fill the cores, and idle BLAS threads spin.
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",

@@ -7,8 +7,7 @@ from tests.server import run_server
 
 
 def test_mixed_requests_leave_nothing_behind(tmp_path):
-    # With more cores, the model's own pool of threads comes and goes with the work.
-    with run_server(tmp_path, "--threads", "1") as server, connect(server) as client:
+    with run_server(tmp_path, "--threads", "2") as server, connect(server) as client:
         mix = Mix(server, client, tmp_path)
         mix.send(13)
         before = holdings(server, tmp_path)
@@ -19,7 +18,7 @@ def test_mixed_requests_leave_nothing_behind(tmp_path):
             return (
                 now["uploads"] == 0
                 and now["files"] <= before["files"]
-                and now["threads"] <= before["threads"] + 8
+                and now["threads"] <= before["threads"] + 8  # the server's pool may still fill
                 and now["MiB"] < 1.3 * before["MiB"]
             )
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import ctranslate2
 import pytest
-from rapidfuzz.distance import Levenshtein
 from huggingface_hub import snapshot_download
+from rapidfuzz.distance import Levenshtein
 from safetensors.numpy import load_file, save_file
 
 from app.audio.recording import read_samples

@@ -102,10 +102,13 @@ class Decoder:
         if options.beam_size is None and options.temperature[0] == 0:
             self._try([row for row in rows if row.is_doubtful], 0, _SEARCH_BEAMS)
 
-    def climb_ladder(self, rows: list[Row]) -> None:
+    def climb_ladder(self, rows: list[Row], batch_size: int) -> None:
         options = rows[0].job.options
+        step = max(batch_size // options.best_of, 1)  # each sample takes the memory of a row
         for temperature in options.temperature[1:]:
-            self._try([row for row in rows if row.fails], temperature, options.beam_size or 1)
+            rows = [row for row in rows if row.fails]
+            for first in range(0, len(rows), step):
+                self._try(rows[first : first + step], temperature, options.beam_size or 1)
 
     def score(self, rows: list[Row]) -> None:
         """Fills in the probabilities that are missing."""

@@ -150,7 +150,7 @@ class WhisperEngine:
                 self._decoder.search(failing)
         with _stage("generate", jobs):
             if failing:
-                self._decoder.climb_ladder(failing)
+                self._decoder.climb_ladder(failing, self.batch_size)
             self._decoder.score(rows)
         return rows
 
