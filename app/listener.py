@@ -57,6 +57,10 @@ def _leaves_speech_uncovered(window: Window, words: list[TimedWord]) -> bool:
     return bool(speech.max() > _UNCOVERED_SECONDS)
 
 
+def _is_divisible(window: Window, halvings: int) -> bool:
+    return halvings > 0 and window.seconds > _SHORTEST_TO_HALVE
+
+
 def _is_convincing(result: Recognition) -> bool:
     """What models make of music and noise is short, repetitive or unsure."""
     return (
@@ -108,7 +112,7 @@ class Listener:
             while True:
                 count = self._startable(ready, [window for window, _ in running])
                 starting, ready = ready[:count], ready[count:]
-                running += zip(starting, self._submit(starting), strict=True)
+                running += zip(starting, self._submit(starting, _MOST_HALVINGS), strict=True)
                 has_room = following and len(ready) + len(running) < self._scheduler.lookahead
                 if not running or (has_room and not running[0][1].done()):
                     break
@@ -141,13 +145,21 @@ class Listener:
         firm = (n for n, window in enumerate([*running, *ready], 1) if not window.tentative)
         return max(next(firm, len(running) + len(ready)) - len(running), 0)
 
-    def _submit(self, windows: Iterable[Window], urgent: bool = False) -> list[Future[Recognition]]:
+    def _submit(self, windows: Iterable[Window], halvings: int) -> list[Future[Recognition]]:
         previous = "".join(self._previous) if self.options.condition_on_previous_text else ""
         jobs = [
-            Job(w.samples, self.options, self._language, previous, None, w.tentative, self._usage)
-            for w in windows
+            Job(
+                window.samples,
+                self.options,
+                self._language,
+                previous,
+                tentative=window.tentative,
+                divisible=_is_divisible(window, halvings),
+                usage=self._usage,
+            )
+            for window in windows
         ]
-        return self._scheduler.submit(self._ticket, jobs, urgent)
+        return self._scheduler.submit(self._ticket, jobs, urgent=halvings < _MOST_HALVINGS)
 
     def _vote(self, window: Window, result: Recognition) -> None:
         if self.knows_language or not result.words:
@@ -174,11 +186,11 @@ class Listener:
             if word.middle < window.seam
         ]
         is_faulty = result.garbled or _leaves_speech_uncovered(window, result.words)
-        if not (is_faulty and halvings and window.seconds > _SHORTEST_TO_HALVE):
+        if not (is_faulty and _is_divisible(window, halvings)):
             return words
         halves = window.halves()
         again: list[HeardWord] = []
-        for half, future in zip(halves, self._submit(halves, urgent=True), strict=True):
+        for half, future in zip(halves, self._submit(halves, halvings - 1), strict=True):
             heard = self._repaired(half, future.result(), halvings - 1)
             again += _stitch(again[-1].timed.end if again else 0, heard)
         return again if result.garbled or _believed(again) > _believed(words) else words

@@ -33,9 +33,9 @@ def read_clips(root, *patterns):
     for folder in (folder for pattern in patterns for folder in sorted(Path(root).glob(pattern))):
         for path in sorted(p for p in folder.iterdir() if p.suffix != ".json"):
             facts = json.loads(path.with_suffix(".json").read_bytes())
-            text = None if facts.get("machine_transcript") else facts["text"]
+            text = None if facts.get("machine_transcript") else facts.get("text")
             clips.append(
-                Clip(path, facts["duration"], text, facts["language"], facts.get("words", []))
+                Clip(path, facts["duration"], text, facts.get("language"), facts.get("words", []))
             )
     return clips
 

@@ -116,7 +116,7 @@ def test_a_quiet_speaker_after_a_loud_one(hear):
 
 
 def test_one_short_word_is_speech(hear):
-    assert plain(hear(speak(["Yes."])[0], language="en").text) == ["yes"]
+    assert plain(hear(speak(["Stop."])[0], language="en").text) == ["stop"]
 
 
 def test_dense_scripts_are_whole(hear, tmp_path):

@@ -25,6 +25,8 @@ class Job:
     """Time exactly these words, each with its leading space if it has one, and decode nothing."""
     tentative: bool = False
     """Voice detection heard no speech here, so a poor result deserves no second try."""
+    divisible: bool = False
+    """If it comes back garbled, its halves are tried, which cures a loop sooner than any search."""
     usage: Usage = field(default_factory=Usage)
 
 

@@ -45,7 +45,9 @@ def test_batch_mates_change_nothing(engine, samples):
     )
 
 
-def test_only_the_row_that_fails_climbs_the_ladder(engine, samples, monkeypatch):
+@pytest.fixture
+def calls(engine, monkeypatch):
+    """The rows, beams and temperature of each generation."""
     calls, generate = [], engine.network.generate
 
     def recording(states, prompts, most, **search):
@@ -53,12 +55,36 @@ def test_only_the_row_that_fails_climbs_the_ladder(engine, samples, monkeypatch)
         return generate(states, prompts, most, **search)
 
     monkeypatch.setattr(engine.network, "generate", recording)
+    return calls
+
+
+def test_only_the_row_that_fails_climbs_the_ladder(engine, samples, calls):
     ladder = {"temperature": [0, 0.3, 0.6], "best_of": 1}
-    jobs = [Job(samples, Options(**ladder, log_prob_threshold=limit), "en") for limit in (-1, 0)]
+    jobs = [
+        Job(samples, Options(**ladder, compression_ratio_threshold=limit), "en")
+        for limit in (2.4, 0.1)
+    ]
     results = engine.recognise(jobs, False)
     assert calls[0] == (2, 1, 0)
     assert calls[-3:] == [(1, 5, 0), (1, 1, 0.3), (1, 1, 0.6)]
-    assert plain(text(results[0])) == plain(text(results[1]))
+    assert [result.garbled for result in results] == [False, True]
+
+
+def test_the_ladder_ends_where_it_finds_nothing_likelier(engine, samples, calls):
+    hear(engine, samples, log_prob_threshold=0, temperature=[0, 0.01, 0.5], best_of=1)
+    assert calls[-2:] == [(1, 5, 0), (1, 1, 0.01)]
+
+
+def test_a_loop_is_not_searched_if_its_window_will_be_halved(engine, samples, calls):
+    job = Job(samples, Options(compression_ratio_threshold=0.1), "en", divisible=True)
+    assert engine.recognise([job], True)[0].garbled
+    assert set(calls) == {(1, 1, 0)}
+
+
+def test_a_close_second_language_wins_if_its_text_is_better(engine, samples, monkeypatch):
+    monkeypatch.setattr(engine.network, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
+    result = hear(engine, samples, None, log_prob_threshold=0, temperature=[0])
+    assert (result.language, result.language_probability) == ("en", pytest.approx(0.4))
 
 
 def test_thresholds_can_declare_a_window_silent(engine, samples):

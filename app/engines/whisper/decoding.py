@@ -48,6 +48,8 @@ class Row:
     states: DeviceArray
     language: str = ""
     language_probability: float = 1.0
+    runner_up: tuple[str, float] | None = None
+    """A language that detection found nearly as likely, and its probability."""
     sounds_like_language: bool = True
     best: Hypothesis = Hypothesis([], [], Decoding(avg_logprob=float("-inf")), cut_off=True)
 
@@ -62,6 +64,10 @@ class Row:
     def is_doubtful(self) -> bool:
         unsure = self.best.decoding.avg_logprob < _DOUBTFUL_LOG_PROB
         return self.fails or (unsure and not self.job.tentative)
+
+    @property
+    def will_be_divided(self) -> bool:
+        return self.job.divisible and self.best.loops(self.job.options)
 
 
 def without_loop(tokens: Sequence[int]) -> list[int]:
@@ -98,17 +104,35 @@ class Decoder:
         """At the first temperature. Unless beams were asked for, only doubtful rows get them."""
         options = rows[0].job.options
         rows = [row for row in rows if row.sounds_like_language or not row.job.tentative]
-        self._try(rows, options.temperature[0], options.beam_size or 1)
+        first = options.temperature[0], options.beam_size or 1
+        self._try(rows, *first)
+
+        for row in rows:
+            if row.runner_up and row.is_doubtful:
+                rival = Row(row.job, row.states, *row.runner_up)
+                self._try([rival], *first)
+                if _merit(rival.best, row.job.options) > _merit(row.best, row.job.options):
+                    row.language, row.language_probability = row.runner_up
+                    row.best = rival.best
+
         if options.beam_size is None and options.temperature[0] == 0:
-            self._try([row for row in rows if row.is_doubtful], 0, _SEARCH_BEAMS)
+            doubtful = [row for row in rows if row.is_doubtful and not row.will_be_divided]
+            self._try(doubtful, 0, _SEARCH_BEAMS)
 
     def climb_ladder(self, rows: list[Row], batch_size: int) -> None:
         options = rows[0].job.options
         step = max(batch_size // options.best_of, 1)  # each sample takes the memory of a row
         for temperature in options.temperature[1:]:
-            rows = [row for row in rows if row.fails]
+            rows = [row for row in rows if row.fails and not row.will_be_divided]
+            before = [row.best for row in rows]
             for first in range(0, len(rows), step):
                 self._try(rows[first : first + step], temperature, options.beam_size or 1)
+            # More heat can break a loop, but it does not find likelier text where less found none.
+            rows = [
+                row
+                for row, earlier in zip(rows, before, strict=True)
+                if row.best.tokens != earlier.tokens or earlier.loops(row.job.options)
+            ]
 
     def score(self, rows: list[Row]) -> None:
         """Fills in the probabilities that are missing."""

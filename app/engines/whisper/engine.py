@@ -33,6 +33,7 @@ _FULL_SECONDS = 30
 _ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
 _TRAILING_SILENCE_SECONDS = 1.5
 _MUSIC_LANGUAGE_ODDS = 0.4  # in sound with no words, no language stands out
+_RUNNER_UP_ODDS = 0.25  # as English has when an accent is taken for Welsh
 _CPU_BATCH = 4
 _LARGEST_BATCH = 64
 
@@ -45,10 +46,13 @@ def _encoded_seconds(job: Job) -> int:
 def _choose_language(row: Row, odds: dict[str, float]) -> None:
     row.sounds_like_language = max(odds.values()) > _MUSIC_LANGUAGE_ODDS
     if row.job.language is None:
-        allowed = row.job.options.languages or tuple(odds)
-        row.language = max(allowed, key=odds.__getitem__)
-        total = sum(odds[language] for language in set(allowed))
-        row.language_probability = odds[row.language] / total if total else 1.0
+        allowed = sorted(
+            dict.fromkeys(row.job.options.languages or odds), key=odds.__getitem__, reverse=True
+        )
+        total = sum(odds[language] for language in allowed)
+        likeliest, *others = [(code, odds[code] / total if total else 1.0) for code in allowed[:2]]
+        row.language, row.language_probability = likeliest
+        row.runner_up = next((other for other in others if other[1] > _RUNNER_UP_ODDS), None)
 
 
 @contextmanager
