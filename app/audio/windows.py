@@ -18,6 +18,7 @@ _MAYBE_SPEECH = 0.3
 _SURELY_SPEECH = 0.7
 _MARGIN = _chunks(0.5)  # kept on each side of speech
 _OVERLAP = _chunks(1.5)  # heard on each side of a cut that had to be made inside speech
+_OPENING = _chunks(13.4)  # the first window, if there are more
 _SHORTEST_SONG = _chunks(3)
 _SONG_POWER = 1e-4  # -40 dBFS
 
@@ -144,6 +145,8 @@ def cut_windows(
         return replace(window, tentative=vad and not _has_speech(window.chunks))
 
     kept, kept_kind = NO_CHUNKS, "speech"
+    # The others wait for the first window's language, and a stream's reader for its words.
+    earliest, latest = min(size, _OPENING) // 2, min(size, _OPENING)
     runs = _labelled(_runs(stream)) if vad else ((chunks, "speech") for chunks in stream)
     for run, kind in runs:
         if kind == "silence" and pack:
@@ -154,7 +157,8 @@ def cut_windows(
         if kind != "silence":
             kept, kept_kind = kept + run, kind
         while len(kept) > size:
-            window, kept = _cut(kept, size * 2 // 3, size, later_bonus=0.6)
+            window, kept = _cut(kept, earliest, latest, later_bonus=0.6)
+            earliest, latest = size * 2 // 3, size
             yield judged(window)
     if len(kept):
         yield judged(Window(kept))

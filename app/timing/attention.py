@@ -4,17 +4,24 @@ It runs on NumPy or CuPy, whichever holds the encoder's output, and needs nothin
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from app.arrays import DeviceArray, Floats, namespace, softmax
 
 Head = tuple[int, int]
 """A decoder layer, and a head within it."""
+Linear = Callable[[DeviceArray], DeviceArray]
+MakeLinear = Callable[[DeviceArray, DeviceArray], Linear]
+"""From a weight of [outputs, inputs] and a bias."""
 
 
 class WeightSource(Protocol):
     def read(self, name: str, rows: Any = ...) -> Floats: ...
+
+
+def float_linear(weight: DeviceArray, bias: DeviceArray) -> Linear:
+    return lambda rows: rows @ weight.T + bias
 
 
 def _gelu(x: DeviceArray) -> DeviceArray:
@@ -23,35 +30,32 @@ def _gelu(x: DeviceArray) -> DeviceArray:
 
 
 class _Layer:
-    def __init__(self, weights: WeightSource, index: int, heads: int, xp: Any) -> None:
-        def pair(name: str, *parts: str) -> tuple[DeviceArray, ...]:
+    def __init__(
+        self, weights: WeightSource, index: int, heads: int, xp: Any, linear: MakeLinear
+    ) -> None:
+        def pair(name: str, *parts: str, rows: Any = ...) -> list[DeviceArray]:
             prefix = f"decoder/layer_{index}/{name}"
-            return tuple(xp.asarray(weights.read(f"{prefix}/{part}")) for part in parts)
+            return [xp.asarray(weights.read(f"{prefix}/{part}", rows)) for part in parts]
 
-        blocks = {"self_attention": 2, "attention": 3, "ffn": 2}
-        self._norms = {name: pair(f"{name}/layer_norm", "gamma", "beta") for name in blocks}
-        self._linears = {
-            (name, n): pair(f"{name}/linear_{n}", "weight", "bias")
-            for name, count in blocks.items()
-            for n in range(count)
-        }
+        def load(block: str, n: int, rows: Any = ...) -> Linear:
+            return linear(*pair(f"{block}/linear_{n}", "weight", "bias", rows=rows))
+
+        lasts = {"self_attention": 1, "attention": 2, "ffn": 1}
+        self._norms = {block: pair(f"{block}/layer_norm", "gamma", "beta") for block in lasts}
+        self._into = {block: load(block, 0) for block in lasts}
+        self._out_of = {block: load(block, n) for block, n in lasts.items()}
+        width = len(self._norms["ffn"][0])
+        self._keys = load("attention", 1, slice(width))
+        self._values = load("attention", 1, slice(width, None))
         self._heads = heads
         self._xp = xp
-        fused, bias = self._linears["attention", 1]
-        width = fused.shape[1]
-        self._keys, self._values = fused.reshape(2, heads, -1, width)  # each [heads, size, width]
-        self._value_bias = bias[width:]
         self._scale = float(width // heads) ** -0.5
-
-    def _linear(self, block: str, n: int, x: DeviceArray) -> DeviceArray:
-        weight, bias = self._linears[block, n]
-        return x @ weight.T + bias
 
     def _enter(self, block: str, x: DeviceArray) -> DeviceArray:
         gamma, beta = self._norms[block]
         x = x - x.mean(axis=-1, keepdims=True)
         x /= self._xp.sqrt((x * x).mean(axis=-1, keepdims=True) + 1e-5)
-        return self._linear(block, 0, x * gamma + beta)
+        return self._into[block](x * gamma + beta)
 
     def _split(self, x: DeviceArray) -> DeviceArray:
         return x.reshape(len(x), self._heads, -1).transpose(1, 0, 2)
@@ -63,34 +67,23 @@ class _Layer:
         fused = self._enter("self_attention", x)
         queries, keys, values = map(self._split, self._xp.split(fused, 3, axis=1))
         attention = softmax((queries * self._scale) @ keys.transpose(0, 2, 1) + future)
-        return x + self._linear("self_attention", 1, self._merge(attention @ values))
+        return x + self._out_of["self_attention"](self._merge(attention @ values))
 
     def cross_attention(self, x: DeviceArray, audio: DeviceArray, heads: Any) -> DeviceArray:
-        """[heads, tokens, frames]. A bias on the keys would cancel in the softmax."""
+        """[heads, tokens, frames]"""
         queries = self._split(self._enter("attention", x) * self._scale)[heads]
-        keys = self._keys[heads]
-        count, size, width = keys.shape
-        # With fewer tokens than a head is wide, it is cheaper to project them than the audio.
-        if len(x) < size:
-            scores = ((queries @ keys).reshape(-1, width) @ audio.T).reshape(count, len(x), -1)
-        else:
-            scores = queries @ (keys.reshape(-1, width) @ audio.T).reshape(count, size, -1)
-        return softmax(scores)
+        return softmax(queries @ self._split(self._keys(audio))[heads].transpose(0, 2, 1))
 
     def finish(self, x: DeviceArray, audio: DeviceArray, attention: DeviceArray) -> DeviceArray:
-        count, size, width = self._values.shape
-        if len(x) < size:
-            heard = (attention.reshape(-1, len(audio)) @ audio).reshape(count, -1, width)
-            heard = heard @ self._values.transpose(0, 2, 1)
-        else:
-            heard = attention @ self._split(audio @ self._values.reshape(-1, width).T)
-        x = x + self._linear("attention", 2, self._merge(heard) + self._value_bias)
-        return x + self._linear("ffn", 1, _gelu(self._enter("ffn", x)))
+        heard = self._merge(attention @ self._split(self._values(audio)))
+        x = x + self._out_of["attention"](heard)
+        return x + self._out_of["ffn"](_gelu(self._enter("ffn", x)))
 
 
 class AttentionPass:
-    def __init__(self, weights: WeightSource, xp: Any) -> None:
+    def __init__(self, weights: WeightSource, xp: Any, linear: MakeLinear = float_linear) -> None:
         self._weights = weights
+        self._linear = linear
         self._xp = xp
         self.heads_per_layer = int(weights.read("decoder/num_heads"))
         self._positions = weights.read("decoder/position_encodings/encodings")
@@ -98,10 +91,11 @@ class AttentionPass:
         self._loading = threading.Lock()
 
     def _first_layers(self, count: int) -> list[_Layer]:
-        """Loaded on demand: a float32 copy is large, and layers past the last head are not run."""
+        """Loaded on demand: a copy is large, and layers past the last head are not run."""
         with self._loading:
             for index in range(len(self._layers), count):
-                self._layers.append(_Layer(self._weights, index, self.heads_per_layer, self._xp))
+                layer = _Layer(self._weights, index, self.heads_per_layer, self._xp, self._linear)
+                self._layers.append(layer)
         return self._layers[:count]
 
     def __call__(

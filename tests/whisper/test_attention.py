@@ -9,10 +9,11 @@ from faster_whisper.feature_extractor import FeatureExtractor
 
 from app.audio.mel import log_mel
 from app.engines.whisper.checkpoint import locate
+from app.engines.whisper.int8 import int8_linear
 from app.engines.whisper.network import Network
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
-from app.timing.attention import AttentionPass
+from app.timing.attention import AttentionPass, float_linear
 from app.timing.dtw import dtw
 from app.timing.standard import mean_attention
 from benchmarks.cuda_attention import compare
@@ -66,3 +67,22 @@ def test_mel_equals_faster_whispers_on_padded_audio(bands):
 def test_the_cuda_check_runs(capsys):
     compare(np, width=64, heads=4, tokens=10)
     assert capsys.readouterr().out.count("100.0% agree") == 4
+
+
+def test_the_int8_pass_stays_close_to_the_float_one(engine, settings):
+    weights = Weights(locate("tiny", "int8", settings.cache_dir) / "model.bin")
+    [states] = engine.network.encode([log_mel(speak(SENTENCES[:2])[0], 80, 1500)])
+    tokens = engine.vocabulary.start("en", "transcribe") + engine.vocabulary.encode(SENTENCES[0])
+    exact, quick = (
+        next(AttentionPass(weights, np, linear)(states, tokens, [(3, 0), (3, 4)]))
+        for linear in (float_linear, int8_linear)
+    )
+    assert abs(exact - quick).sum(axis=2).mean() < 0.1
+
+
+def test_the_second_copy_comes_back_after_making_room(settings):
+    network = Network(locate("tiny", "int8", settings.cache_dir), "cpu", "int8", 2, 2)
+    mels = [log_mel(speak(SENTENCES[:1])[0], 80, 1500)]
+    before = network.encode(mels, alone=True)
+    network.make_room()
+    assert np.array_equal(network.encode(mels, alone=True), before)

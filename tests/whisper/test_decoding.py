@@ -3,7 +3,7 @@ import pytest
 
 from app.calibration.scenes import mix
 from app.engines.base import Job
-from app.engines.whisper.decoding import without_loop
+from app.engines.whisper.decoding import merge_alike, without_loop
 from app.errors import InvalidOption
 from app.options import Options
 from tests.speech import SENTENCES, plain, speak
@@ -111,6 +111,11 @@ def test_detection_and_translation(engine, tmp_path):
     result = hear(engine, samples, None, task="translate", languages=["es", "en"])
     assert result.language == "es"
     assert {"about", "music"} <= set(plain(text(result)))
+
+
+def test_the_most_alike_neighbours_are_merged_in_order():
+    states = np.array([[0, 9, 4, 4.5, 7, 1, 2, 2, 3, 5, 6, 7]], np.float32).T
+    assert merge_alike(states).ravel().tolist() == [0, 9, 4.25, 7, 1, 2, 4, 6.5]
 
 
 def test_a_loop_is_cut_to_one_turn():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.arrays import DeviceArray
+from app.arrays import DeviceArray, namespace
 from app.audio import SAMPLE_RATE
 from app.engines.base import Job
 from app.engines.whisper.network import Network
@@ -15,6 +15,7 @@ from app.transcript import Decoding
 
 _DOUBTFUL_LOG_PROB = -0.6  # about one window in twelve of difficult English, with base
 _SEARCH_BEAMS = 5
+_DEEP_LAYERS = 12
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
 _DENSE_LANGUAGES = "am as bn bo el fa gu he hi hy ka kk km kn lo ml mn mr my ne pa ps sa sd"
@@ -82,6 +83,18 @@ def without_loop(tokens: Sequence[int]) -> list[int]:
     return list(tokens[:keep])
 
 
+def merge_alike(states: DeviceArray) -> DeviceArray:
+    """A third fewer frames: the pairs of neighbours that differ least become their means."""
+    xp = namespace(states)
+    pairs = states.reshape(-1, 2, states.shape[1]).copy()
+    differences = ((pairs[:, 0] - pairs[:, 1]).astype("float32") ** 2).sum(axis=1)
+    alike = differences.argsort()[: len(states) // 3]
+    pairs[alike, 0] = pairs[alike].mean(axis=1)
+    kept = xp.ones(pairs.shape[:2], bool)
+    kept[alike, 1] = False
+    return pairs[kept]
+
+
 def _search(options: Options, temperature: float, beams: int) -> dict[str, Any]:
     if temperature == 0:
         return {"beam_size": beams}
@@ -96,8 +109,10 @@ def _search(options: Options, temperature: float, beams: int) -> dict[str, Any]:
 class Decoder:
     """Rows of one call share their search options, prompt length and encoder length."""
 
-    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+    def __init__(self, network: Network, vocabulary: Vocabulary, layers: int) -> None:
         self._network = network
+        # A deep decoder's time and memory go on reading the frames, and it does as well on fewer.
+        self._merges_frames = layers >= _DEEP_LAYERS
         self._vocabulary = vocabulary
 
     def search(self, rows: list[Row]) -> None:
@@ -141,9 +156,6 @@ class Decoder:
                 probabilities = self._network.score(row.states, prompt, row.best.tokens)
                 row.best = replace(row.best, probabilities=probabilities)
 
-    def _states(self, rows: list[Row]) -> DeviceArray:
-        return self._network.xp.stack([row.states for row in rows])
-
     def _prompts(self, rows: list[Row]) -> list[list[int]]:
         return [
             (self._vocabulary.hints(job.options, job.previous_text) if job.words is None else [])
@@ -159,7 +171,11 @@ class Decoder:
         prompts = self._prompts(rows)
         budgets = [min(_token_budget(row), CONTEXT_TOKENS - len(prompts[0])) for row in rows]
         search = _search(rows[0].job.options, temperature, beams)
-        results = self._network.generate(self._states(rows), prompts, max(budgets), **search)
+        merging = self._merges_frames and (temperature, beams) == (0, 1)
+        states = [merge_alike(row.states) if merging else row.states for row in rows]
+        results = self._network.generate(
+            self._network.xp.stack(states), prompts, max(budgets), **search
+        )
         for row, result, budget in zip(rows, results, budgets, strict=True):
             # A row is held to its own budget, so that its batch mates make no difference to it.
             cut_off = len(result.tokens) >= budget

@@ -13,6 +13,7 @@ from app.audio.mel import HOP, log_mel
 from app.engines.base import Job, Recognition
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Hypothesis, Row
+from app.engines.whisper.int8 import int8_linear
 from app.engines.whisper.network import Network
 from app.engines.whisper.timer import WordTimer
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
@@ -21,6 +22,7 @@ from app.errors import InvalidOption
 from app.hardware import choose_device, core_count
 from app.options import MULTI, Options
 from app.settings import Settings
+from app.timing.attention import AttentionPass, float_linear
 from app.timing.words import Piece, group_words, separator, whole_characters
 from app.transcript import Decoding
 
@@ -78,9 +80,11 @@ class WhisperEngine:
 
         self.network = Network(folder, device, compute_type, cores, self.lanes)
         self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
-        self._decoder = Decoder(self.network, self.vocabulary)
         weights = Weights(folder / "model.bin")
-        self.timer = WordTimer(folder, weights, self.vocabulary, self.network.xp, settings.data_dir)
+        self._decoder = Decoder(self.network, self.vocabulary, weights.layer_count("decoder"))
+        linear = int8_linear if compute_type == "int8" and not on_gpu else float_linear
+        attention = AttentionPass(weights, self.network.xp, linear)
+        self.timer = WordTimer(folder, weights, self.vocabulary, attention, settings.data_dir)
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
         self._translates = self.network.is_multilingual and whole_decoder
@@ -130,6 +134,8 @@ class WhisperEngine:
 
     def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
         seconds = _encoded_seconds(jobs[0])
+        if seconds == _FULL_SECONDS and len(jobs) > 2 and not alone:
+            self.network.make_room()
         rows = self._encode(jobs, seconds, alone)
         if jobs[0].words is not None:
             with _stage("generate", jobs):

@@ -1,7 +1,9 @@
 """The calls into CTranslate2, with NumPy or CuPy arrays in and out."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,7 +58,8 @@ class Network:
         # Generation gains little from threads, so lanes split the cores between them. Encoding
         # gains much, so a lone request encodes on a second copy that has them all.
         self._model = load(lanes + 1, max(cores // lanes, 1))
-        self._wide = load(1, cores) if device == "cpu" and lanes > 1 else self._model
+        self._wide = load(1, cores) if device == "cpu" and lanes > 1 else None
+        self._using_wide = threading.Lock()
         self._encodes_batches = device == "cuda"
         self.is_multilingual: bool = self._model.is_multilingual
         self.mel_bands: int = self._model.n_mels
@@ -66,15 +69,31 @@ class Network:
             self.xp.cuda.get_current_stream().synchronize()
         return ctranslate2.StorageView.from_array(array)
 
+    @contextmanager
+    def _widest(self, alone: bool) -> Iterator[Any]:
+        if alone and self._wide:
+            with self._using_wide:
+                self._wide.load_model()
+                yield self._wide
+        else:
+            yield self._model
+
+    def make_room(self) -> None:
+        """Frees the second copy until the next lone request. Busy lanes need the memory more."""
+        if self._wide:
+            with self._using_wide:
+                self._wide.unload_model()
+
     def encode(self, mels: Sequence[Floats], alone: bool = False) -> DeviceArray:
         """[rows, frames, width]. On a CPU, row by row is as fast and takes far less memory."""
-        model = self._wide if alone else self._model
         batches = [np.stack(mels)] if self._encodes_batches else [mel[None] for mel in mels]
-        outputs = [model.encode(ctranslate2.StorageView.from_array(batch)) for batch in batches]
+        with self._widest(alone) as model:
+            outputs = [model.encode(ctranslate2.StorageView.from_array(b)) for b in batches]
         return self.xp.concatenate([self.xp.asarray(output) for output in outputs])
 
     def detect_languages(self, states: DeviceArray, alone: bool) -> list[dict[str, float]]:
-        rows = (self._wide if alone else self._model).detect_language(self._view(states))
+        with self._widest(alone) as model:
+            rows = model.detect_language(self._view(states))
         return [{token[2:-2]: probability for token, probability in row} for row in rows]
 
     def generate(

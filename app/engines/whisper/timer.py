@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -47,10 +46,15 @@ def _spoken_tokens(words: Words) -> Ints:
 
 class WordTimer:
     def __init__(
-        self, folder: Path, weights: Weights, vocabulary: Vocabulary, xp: Any, data_dir: Path
+        self,
+        folder: Path,
+        weights: Weights,
+        vocabulary: Vocabulary,
+        attention: AttentionPass,
+        data_dir: Path,
     ) -> None:
         self._vocabulary = vocabulary
-        self.attention = AttentionPass(weights, xp)
+        self.attention = attention
         self.layers = weights.layer_count("decoder")
         listed = json.loads((folder / "config.json").read_bytes()).get("alignment_heads")
         self.standard_heads: list[Head] = [(layer, head) for layer, head in listed or []]
