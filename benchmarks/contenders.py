@@ -17,7 +17,8 @@ from app.engines.whisper.checkpoint import locate
 from app.hardware import core_count
 from app.settings import Settings
 
-_HTTP = httpx.Client(timeout=7200)
+# A kept connection can be closed by its server just as it is used again.
+_HTTP = httpx.Client(timeout=7200, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 @dataclass

@@ -63,7 +63,7 @@ def main():
     arguments = parser.parse_args()
     clips = [clip for clip in read_clips(arguments.speech, "ljspeech", "librispeech") if clip.text]
     with tempfile.TemporaryDirectory() as folder, saidwhen(arguments.model) as server:
-        sizes = [joined(clips, Path(folder, f"{s}.wav"), s) for s in (1, 90, 900)]
+        sizes = [joined(clips, Path(folder, f"{s}.wav"), s) for s in (1, 60, 600)]
         print_header("seconds", *(f"{clip.seconds:.0f} s of audio" for clip in sizes))
         for name, use in uses(server, arguments.model).items():
             short = median(timed(use, sizes[0]) for _ in range(3))

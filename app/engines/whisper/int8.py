@@ -4,17 +4,50 @@ NumPy has no fast integer matrix product. ONNX Runtime's is several times as fas
 float32 one, on a quarter of the memory.
 """
 
+import runpy
+from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 
 from app.arrays import Floats
 from app.timing.attention import Linear
 
 _DOMAIN = "com.microsoft"
+_TYPES = {"float32": "FLOAT", "int8": "INT8"}
+
+
+@cache
+def _messages() -> dict[str, Any]:
+    """ONNX's protobuf classes alone: importing its package would add half a second to a start."""
+    return runpy.run_path(str(distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
+
+
+def _graph(constants: dict[str, NDArray[Any]]) -> bytes:
+    types = _messages()["TensorProto"].DataType
+    floats = {"tensor_type": {"elem_type": types.Value("FLOAT")}}
+    node = {"op_type": "DynamicQuantizeMatMul", "domain": _DOMAIN}
+    graph = {
+        "name": "linear",
+        "node": [node | {"input": ["x", *constants], "output": ["y"]}],
+        "input": [{"name": "x", "type": floats}],
+        "output": [{"name": "y", "type": floats}],
+        "initializer": [
+            {
+                "name": name,
+                "dims": array.shape,
+                "data_type": types.Value(_TYPES[array.dtype.name]),
+                "raw_data": array.tobytes(),
+            }
+            for name, array in constants.items()
+        ],
+    }
+    opsets = [{"version": 17}, {"domain": _DOMAIN, "version": 1}]
+    model = _messages()["ModelProto"](ir_version=9, opset_import=opsets, graph=graph)
+    return bytes(model.SerializeToString())
 
 
 def _row_peaks(matrix: Floats) -> Floats:
@@ -24,27 +57,14 @@ def _row_peaks(matrix: Floats) -> Floats:
 
 def int8_linear(weight: Floats, bias: Floats) -> Linear:
     steps = _row_peaks(weight) / 127
-    constants: dict[str, NDArray[Any]] = {
-        "weight": np.rint(weight / steps).astype(np.int8).T,
-        "steps": steps.ravel(),
-        "zeros": np.zeros(len(weight), np.int8),
-    }
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
-    node = helper.make_node("DynamicQuantizeMatMul", ["x", *constants], ["y"], domain=_DOMAIN)
-    tensors = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    model = helper.make_model(
-        helper.make_graph([node], "linear", [x], [y], tensors),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_DOMAIN, 1)],
-        ir_version=9,
-    )
+    rounded, zeros = np.rint(weight / steps).astype(np.int8), np.zeros(len(weight), np.int8)
+    graph = _graph({"weight": rounded.T, "steps": steps.ravel(), "zeros": zeros})
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # or every layer would keep buffers of its own
     # Without VNNI, the fastest kernel overflows.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     session._model_bytes = None  # a second copy of the weight, kept only for changing provider
 
     def linear(rows: Floats) -> Floats:
