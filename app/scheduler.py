@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
+from math import inf
 
 from app.audio import SAMPLE_RATE
 from app.engines.base import Engine, Job, Recognition
@@ -33,7 +34,20 @@ class Ticket:
     background: bool = False
     cancelled: bool = False
     served_seconds: float = 0.0
+    seconds_per_window: float = inf
+    """What a window of its latest batch took."""
     entries: deque[_Entry] = field(default_factory=deque)
+
+
+@dataclass(frozen=True, eq=False)
+class _Running:
+    tickets: list[Ticket]
+    """One for each window of the batch."""
+    started_at: float = field(default_factory=time.perf_counter)
+
+    def windows_left(self, ticket: Ticket) -> float:
+        done = (time.perf_counter() - self.started_at) / ticket.seconds_per_window
+        return max(self.tickets.count(ticket) - done, 0)
 
 
 class Scheduler:
@@ -41,7 +55,7 @@ class Scheduler:
         self.engine = engine
         self._batch_size = engine.batch_size
         self._waiting: dict[Ticket, None] = {}  # an ordered set
-        self._running: list[list[Ticket]] = []
+        self._running: list[_Running] = []
         self._changed = threading.Condition()
         for lane in range(engine.lanes + 1):
             threading.Thread(target=self._serve, name=f"lane-{lane}", daemon=True).start()
@@ -80,19 +94,23 @@ class Scheduler:
         # A batch cannot be interrupted, so when long recordings hold every lane, newcomers get
         # the spare one, and the system shares out the cores.
         long_batches = sum(
-            any(ticket.served_seconds > self.engine.window_seconds for ticket in tickets)
-            for tickets in self._running
+            any(ticket.served_seconds > self.engine.window_seconds for ticket in batch.tickets)
+            for batch in self._running
         )
         if len(self._running) == long_batches == self.engine.lanes:
             return [ticket for ticket in line if not (ticket.served_seconds or ticket.background)]
         return []
 
+    def _share(self, ticket: Ticket) -> int:
+        """One lane's part of the ticket's work, so that the lanes finish a file together."""
+        left = len(ticket.entries) + sum(batch.windows_left(ticket) for batch in self._running)
+        return max(int(left / self.engine.lanes + 0.5), 1)
+
     def _take(self, line: list[Ticket]) -> list[tuple[Ticket, _Entry]]:
         key = line[0].entries[0].key
         batch: list[tuple[Ticket, _Entry]] = []
         for ticket in line:
-            # Leave some for the other lanes, or a file's last windows would run on one core.
-            share = min(-(-len(ticket.entries) // self.engine.lanes), self._batch_size - len(batch))
+            share = min(self._share(ticket), self._batch_size - len(batch))
             for entry in [entry for entry in ticket.entries if entry.key == key][:share]:
                 ticket.entries.remove(entry)
                 ticket.served_seconds += len(entry.job.samples) / SAMPLE_RATE
@@ -106,15 +124,18 @@ class Scheduler:
             with self._changed:
                 batch = self._take(self._changed.wait_for(self._eligible))
                 alone = not (self._running or self._waiting)
-                tickets = [ticket for ticket, _ in batch]
-                self._running.append(tickets)
+                running = _Running([ticket for ticket, _ in batch])
+                self._running.append(running)
                 self._changed.notify_all()
             for _, entry in batch:
                 entry.job.usage.add("queue", time.perf_counter() - entry.queued_at)
             outcomes = self._recognise([entry.job for _, entry in batch], alone)
             # The lane is freed first, so that a client's next request finds it free.
             with self._changed:
-                self._running.remove(tickets)
+                self._running.remove(running)
+                pace = (time.perf_counter() - running.started_at) / len(batch)
+                for ticket in running.tickets:
+                    ticket.seconds_per_window = pace
                 self._changed.notify_all()
             for (_, entry), outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, Exception):

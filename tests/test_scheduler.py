@@ -71,6 +71,13 @@ def test_a_clip_does_not_wait_for_a_long_files_batch(engine, submit):
     assert engine.started.get(timeout=10) == ["clip"]
 
 
+def test_two_lanes_share_a_files_last_windows(engine):
+    engine.lanes = 2
+    jobs = [Job(np.zeros(16000 * 30, np.float32), Options(), "film")] * 5
+    Scheduler(engine).submit(Ticket(), jobs)
+    assert sorted(len(engine.started.get(timeout=10)) for _ in range(2)) == [2, 3]
+
+
 def test_one_failure_spares_its_batch_mates(engine, submit):
     [before], [bad], [after] = submit("a"), submit("bad"), submit("b")
     for _ in range(6):

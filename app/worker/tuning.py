@@ -13,6 +13,10 @@ _TUNING = {
     # Huge pages, since every token reads all of the decoder's weights. No caches of small chunks:
     # they hold the offcuts of aligned buffers, whose holes then never merge, and the heap grows.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
+    # A token takes some 170 parallel steps. Once OpenMP has more threads than cores, idle ones
+    # included, it sleeps between them, which doubles a token's time. These make it spin, briefly.
+    "OMP_WAIT_POLICY": "active",
+    "GOMP_SPINCOUNT": "1000",
     # Lanes already fill the cores, and idle BLAS threads spin.
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",

@@ -23,7 +23,7 @@ from tests.speech import RATE, SENTENCES, speak
 @pytest.mark.parametrize("sentences", [2, 7], ids=["few tokens", "more than a head is wide"])
 def test_attention_reproduces_the_path_of_align(settings, sentences):
     folder = locate("tiny", "float32", settings.cache_dir)
-    network, vocabulary = Network(folder, "cpu", "float32", 2, 1), Vocabulary(folder, True)
+    network, vocabulary = Network(folder, "cpu", "float32", 1, 2), Vocabulary(folder, True)
     samples = speak(SENTENCES[:sentences])[0]
     states, frames = network.encode([log_mel(samples, 80, 3000)]), len(samples) // 320
     start, text = (
@@ -78,11 +78,3 @@ def test_the_int8_pass_stays_close_to_the_float_one(engine, settings):
         for linear in (float_linear, int8_linear)
     )
     assert abs(exact - quick).sum(axis=2).mean() < 0.1
-
-
-def test_the_second_copy_comes_back_after_making_room(settings):
-    network = Network(locate("tiny", "int8", settings.cache_dir), "cpu", "int8", 2, 2)
-    mels = [log_mel(speak(SENTENCES[:1])[0], 80, 1500)]
-    before = network.encode(mels, alone=True)
-    network.make_room()
-    assert np.array_equal(network.encode(mels, alone=True), before)

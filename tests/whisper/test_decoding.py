@@ -4,9 +4,10 @@ import pytest
 from app.calibration.scenes import mix
 from app.engines.base import Job
 from app.engines.whisper.decoding import merge_alike, without_loop
+from app.engines.whisper.network import Network
 from app.errors import InvalidOption
 from app.options import Options
-from tests.speech import SENTENCES, plain, speak
+from tests.speech import RATE, SENTENCES, plain, speak
 from tests.test_field_reports import espeak
 
 
@@ -45,16 +46,23 @@ def test_batch_mates_change_nothing(engine, samples):
     )
 
 
+def test_a_lone_request_is_the_same_after_full_batches_took_its_copy(engine, samples):
+    before = hear(engine, samples)
+    full = np.pad(samples, (0, 25 * RATE - len(samples)))
+    engine.recognise([Job(full, Options(), "en") for _ in range(3)], False)
+    assert hear(engine, samples) == before
+
+
 @pytest.fixture
-def calls(engine, monkeypatch):
+def calls(monkeypatch):
     """The rows, beams and temperature of each generation."""
-    calls, generate = [], engine.network.generate
+    calls, generate = [], Network.generate
 
-    def recording(states, prompts, most, **search):
+    def recording(network, states, prompts, most, **search):
         calls.append((len(prompts), search["beam_size"], search.get("sampling_temperature", 0)))
-        return generate(states, prompts, most, **search)
+        return generate(network, states, prompts, most, **search)
 
-    monkeypatch.setattr(engine.network, "generate", recording)
+    monkeypatch.setattr(Network, "generate", recording)
     return calls
 
 
@@ -82,7 +90,7 @@ def test_a_loop_is_not_searched_if_its_window_will_be_halved(engine, samples, ca
 
 
 def test_a_close_second_language_wins_if_its_text_is_better(engine, samples, monkeypatch):
-    monkeypatch.setattr(engine.network, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
+    monkeypatch.setattr(Network, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
     result = hear(engine, samples, None, log_prob_threshold=0, temperature=[0])
     assert (result.language, result.language_probability) == ("en", pytest.approx(0.4))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from app.arrays import Floats
@@ -78,13 +79,18 @@ class WhisperEngine:
         self.lanes = 2 if on_gpu else max(min(cores, 4), cores // 4)
         self._helpers = ThreadPoolExecutor(cores, "host") if cores > self.lanes else None
 
-        self.network = Network(folder, device, compute_type, cores, self.lanes)
+        threads = max(cores // self.lanes, 1)
+        self.network = Network(folder, device, compute_type, self.lanes + 1, threads)
+        # A copy's threads are fixed as it loads, so a lone request needs another to use every core.
+        self._wide = cache(lambda: Network(folder, device, compute_type, 1, cores))
+        self._can_widen = not on_gpu and threads < cores
         self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
         weights = Weights(folder / "model.bin")
-        self._decoder = Decoder(self.network, self.vocabulary, weights.layer_count("decoder"))
         linear = int8_linear if compute_type == "int8" and not on_gpu else float_linear
         attention = AttentionPass(weights, self.network.xp, linear)
-        self.timer = WordTimer(folder, weights, self.vocabulary, attention, settings.data_dir)
+        self.timer = WordTimer(
+            weights, self.vocabulary, attention, self.network.alignment_heads, settings.data_dir
+        )
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
         self._translates = self.network.is_multilingual and whole_decoder
@@ -135,8 +141,10 @@ class WhisperEngine:
     def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
         seconds = _encoded_seconds(jobs[0])
         if seconds == _FULL_SECONDS and len(jobs) > 2 and not alone:
-            self.network.make_room()
-        rows = self._encode(jobs, seconds, alone)
+            self._wide.cache_clear()  # busy lanes need the memory more
+        network = self._wide() if alone and self._can_widen else self.network
+        decoder = Decoder(network, self.vocabulary, self.timer.layers)
+        rows = self._encode(network, jobs, seconds)
         if jobs[0].words is not None:
             with _stage("generate", jobs):
                 for row in rows:
@@ -145,39 +153,39 @@ class WhisperEngine:
                     ]
                     fits = len(tokens) < CONTEXT_TOKENS - 8
                     row.best = Hypothesis(tokens if fits else [], None, Decoding())
-                self._decoder.score(rows)
+                decoder.score(rows)
             return rows
 
         with _stage("generate", jobs):
-            self._decoder.search(rows)
+            decoder.search(rows)
         failing = [row for row in rows if row.fails]
         if failing and seconds < _FULL_SECONDS:
             # The shortened encoding may be what went wrong, so these start again in full.
-            failing = self._encode([row.job for row in failing], _FULL_SECONDS, alone)
+            failing = self._encode(network, [row.job for row in failing], _FULL_SECONDS)
             by_job = {row.job: row for row in [*rows, *failing]}
             rows = [by_job[job] for job in jobs]
             with _stage("generate", jobs):
-                self._decoder.search(failing)
+                decoder.search(failing)
         with _stage("generate", jobs):
             if failing:
-                self._decoder.climb_ladder(failing, self.batch_size)
-            self._decoder.score(rows)
+                decoder.climb_ladder(failing, self.batch_size)
+            decoder.score(rows)
         return rows
 
     def _each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list(self._helpers.map(work, items) if self._helpers else map(work, items))
 
-    def _encode(self, jobs: Sequence[Job], seconds: int, alone: bool) -> list[Row]:
+    def _encode(self, network: Network, jobs: Sequence[Job], seconds: int) -> list[Row]:
         with _stage("encode", jobs):
-            bands, frames = self.network.mel_bands, seconds * SAMPLE_RATE // HOP
+            bands, frames = network.mel_bands, seconds * SAMPLE_RATE // HOP
             mels = self._each(lambda job: log_mel(job.samples, bands, frames), jobs)
-            states = self.network.encode(mels, alone)
+            states = network.encode(mels)
         rows = [Row(job, row, job.language or "en") for job, row in zip(jobs, states, strict=True)]
         unsure = [row for row in rows if row.job.language is None or row.job.tentative]
-        if unsure and self.network.is_multilingual:
+        if unsure and network.is_multilingual:
             with _stage("language", [row.job for row in unsure]):
-                stacked = self.network.xp.stack([row.states for row in unsure])
-                detected = self.network.detect_languages(stacked, alone)
+                stacked = network.xp.stack([row.states for row in unsure])
+                detected = network.detect_languages(stacked)
                 for row, odds in zip(unsure, detected, strict=True):
                     _choose_language(row, odds)
         return rows

@@ -50,6 +50,25 @@ def _graph(constants: dict[str, NDArray[Any]]) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _session(weight: NDArray[np.int8], steps: Floats, careful: bool) -> Any:
+    zeros = np.zeros(len(weight), np.int8)
+    graph = _graph({"weight": weight.T, "steps": steps.ravel(), "zeros": zeros})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # or every layer would keep buffers of its own
+    options.add_session_config_entry("session.x64quantprecision", str(int(careful)))
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session._model_bytes = None  # a second copy of the weight, kept only for changing provider
+    return session
+
+
+@cache
+def _fast_kernel_overflows() -> bool:
+    """It does on x86 without VNNI. ONNX Runtime's own test says so with VNNI too."""
+    session = _session(np.full((64, 64), 127, np.int8), np.ones(64, np.float32), careful=False)
+    return not np.allclose(session.run(None, {"x": np.ones((8, 64), np.float32)})[0], 127 * 64)
+
+
 def _row_peaks(matrix: Floats) -> Floats:
     peaks: Floats = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) + np.float32(1e-20)
     return peaks[:, None]
@@ -57,15 +76,7 @@ def _row_peaks(matrix: Floats) -> Floats:
 
 def int8_linear(weight: Floats, bias: Floats) -> Linear:
     steps = _row_peaks(weight) / 127
-    rounded, zeros = np.rint(weight / steps).astype(np.int8), np.zeros(len(weight), np.int8)
-    graph = _graph({"weight": rounded.T, "steps": steps.ravel(), "zeros": zeros})
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # or every layer would keep buffers of its own
-    # Without VNNI, the fastest kernel overflows.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    session._model_bytes = None  # a second copy of the weight, kept only for changing provider
+    session = _session(np.rint(weight / steps).astype(np.int8), steps, _fast_kernel_overflows())
 
     def linear(rows: Floats) -> Floats:
         # The operator takes one scale for all rows, and some tokens are far larger than the rest.

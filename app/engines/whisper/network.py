@@ -1,9 +1,7 @@
 """The calls into CTranslate2, with NumPy or CuPy arrays in and out."""
 
 import json
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import numpy as np
 from app.arrays import DeviceArray, Floats, softmax, to_host
 from app.errors import SetupError
 from app.hardware import load_cupy
+from app.timing.attention import Head
 
 
 @dataclass(frozen=True)
@@ -26,41 +25,32 @@ class Generation:
     no_speech_prob: float
 
 
-def _with_alignment_heads(folder: Path) -> dict[str, bytes] | None:
-    """None if the folder will do. CTranslate2 scores no text unless its config has this key."""
-    config = json.loads((folder / "config.json").read_bytes())
-    if "alignment_heads" in config:
-        return None
-    files = {path.name: path.read_bytes() for path in folder.glob("*.*")}
-    return files | {"config.json": json.dumps(config | {"alignment_heads": []}).encode()}
-
-
 class Network:
+    """One copy of the model, which runs `replicas` calls at a time on `threads` threads each."""
+
     def __init__(
-        self, folder: Path, device: str, compute_type: str, cores: int, lanes: int
+        self, folder: Path, device: str, compute_type: str, replicas: int, threads: int
     ) -> None:
         self.xp: Any = load_cupy() if device == "cuda" else np
+        config, files = json.loads((folder / "config.json").read_bytes()), None
+        if "alignment_heads" not in config:  # without the key, CTranslate2 scores no text
+            config["alignment_heads"] = []
+            files = {path.name: path.read_bytes() for path in folder.glob("*.*")}
+            files["config.json"] = json.dumps(config).encode()
+        self.alignment_heads: list[Head] = [tuple(head) for head in config["alignment_heads"] or []]
 
-        def load(replicas: int, threads: int) -> Any:
-            try:
-                return ctranslate2.models.Whisper(
-                    str(folder),
-                    device,
-                    compute_type=compute_type,
-                    inter_threads=replicas,
-                    intra_threads=threads,
-                    files=_with_alignment_heads(folder),
-                )
-            except (OSError, RuntimeError, ValueError) as error:
-                message = f"Could not load {folder} on {device} in {compute_type}: {error}"
-                raise SetupError(message) from error
-
-        # Generation gains little from threads, so lanes split the cores between them. Encoding
-        # gains much, so a lone request encodes on a second copy that has them all.
-        self._model = load(lanes + 1, max(cores // lanes, 1))
-        self._wide = load(1, cores) if device == "cpu" and lanes > 1 else None
-        self._using_wide = threading.Lock()
-        self._encodes_batches = device == "cuda"
+        try:
+            self._model: Any = ctranslate2.models.Whisper(
+                str(folder),
+                device,
+                compute_type=compute_type,
+                inter_threads=replicas,
+                intra_threads=threads,
+                files=files,
+            )
+        except (OSError, RuntimeError, ValueError) as error:
+            message = f"Could not load {folder} on {device} in {compute_type}: {error}"
+            raise SetupError(message) from error
         self.is_multilingual: bool = self._model.is_multilingual
         self.mel_bands: int = self._model.n_mels
 
@@ -69,31 +59,14 @@ class Network:
             self.xp.cuda.get_current_stream().synchronize()
         return ctranslate2.StorageView.from_array(array)
 
-    @contextmanager
-    def _widest(self, alone: bool) -> Iterator[Any]:
-        if alone and self._wide:
-            with self._using_wide:
-                self._wide.load_model()
-                yield self._wide
-        else:
-            yield self._model
-
-    def make_room(self) -> None:
-        """Frees the second copy until the next lone request. Busy lanes need the memory more."""
-        if self._wide:
-            with self._using_wide:
-                self._wide.unload_model()
-
-    def encode(self, mels: Sequence[Floats], alone: bool = False) -> DeviceArray:
+    def encode(self, mels: Sequence[Floats]) -> DeviceArray:
         """[rows, frames, width]. On a CPU, row by row is as fast and takes far less memory."""
-        batches = [np.stack(mels)] if self._encodes_batches else [mel[None] for mel in mels]
-        with self._widest(alone) as model:
-            outputs = [model.encode(ctranslate2.StorageView.from_array(b)) for b in batches]
+        batches = [mel[None] for mel in mels] if self.xp is np else [np.stack(mels)]
+        outputs = [self._model.encode(ctranslate2.StorageView.from_array(b)) for b in batches]
         return self.xp.concatenate([self.xp.asarray(output) for output in outputs])
 
-    def detect_languages(self, states: DeviceArray, alone: bool) -> list[dict[str, float]]:
-        with self._widest(alone) as model:
-            rows = model.detect_language(self._view(states))
+    def detect_languages(self, states: DeviceArray) -> list[dict[str, float]]:
+        rows = self._model.detect_language(self._view(states))
         return [{token[2:-2]: probability for token, probability in row} for row in rows]
 
     def generate(

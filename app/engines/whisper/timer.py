@@ -1,6 +1,5 @@
 """Times a window's words from the decoder's cross-attention."""
 
-import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
@@ -47,18 +46,17 @@ def _spoken_tokens(words: Words) -> Ints:
 class WordTimer:
     def __init__(
         self,
-        folder: Path,
         weights: Weights,
         vocabulary: Vocabulary,
         attention: AttentionPass,
+        alignment_heads: list[Head],
         data_dir: Path,
     ) -> None:
         self._vocabulary = vocabulary
         self.attention = attention
         self.layers = weights.layer_count("decoder")
-        listed = json.loads((folder / "config.json").read_bytes()).get("alignment_heads")
-        self.standard_heads: list[Head] = [(layer, head) for layer, head in listed or []]
-        if not listed:
+        self.standard_heads = alignment_heads
+        if not alignment_heads:
             log.warning("The model lists no alignment_heads; using its upper layers' heads.")
             upper = range(self.layers // 2, self.layers)
             heads = range(self.attention.heads_per_layer)
