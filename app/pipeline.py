@@ -48,6 +48,7 @@ class Pipeline:
         alignment = engine.accept(task.options, aligning=task.text is not None)
         with ExitStack() as stack:
             recording = stack.enter_context(self._open())
+            self._ticket.audio_seconds = recording.claimed_seconds or 0.0
             yield Progress(0, recording.claimed_seconds)
             # Each channel has its own pass over the file, so that memory stays flat.
             separate = task.options.channels == "separate"

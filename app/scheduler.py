@@ -18,6 +18,8 @@ from app.watchdog import watched
 
 log = logging.getLogger(__name__)
 
+_LONG_SECONDS = 120
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -33,6 +35,8 @@ class Ticket:
 
     background: bool = False
     cancelled: bool = False
+    audio_seconds: float = 0.0
+    """As far as is known."""
     served_seconds: float = 0.0
     seconds_per_window: float = inf
     """What a window of its latest batch took."""
@@ -122,8 +126,11 @@ class Scheduler:
     def _serve(self) -> None:
         while True:
             with self._changed:
-                batch = self._take(self._changed.wait_for(self._eligible))
-                alone = not (self._running or self._waiting)
+                line = self._changed.wait_for(self._eligible)
+                # Behind a long file's first window, a core is busy preparing the others.
+                preparing = line[0].audio_seconds > _LONG_SECONDS and not line[0].served_seconds
+                batch = self._take(line)
+                alone = not (self._running or self._waiting or preparing)
                 running = _Running([ticket for ticket, _ in batch])
                 self._running.append(running)
                 self._changed.notify_all()

@@ -21,6 +21,7 @@ from app.settings import Settings
 from app.task import Task
 from app.watchdog import longest_step_seconds
 from app.worker.messages import HEARTBEAT_SECONDS, Channel, Heartbeat, Ready
+from app.worker.tuning import stock_small_chunks
 
 log = logging.getLogger("app.worker")
 
@@ -31,6 +32,7 @@ def _start(settings: Settings) -> Scheduler:
     noise = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE).astype(np.float32)
     list(detect_voice([noise]))
     engine.warm_up(noise)
+    stock_small_chunks()
     return Scheduler(engine)
 
 

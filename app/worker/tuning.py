@@ -1,6 +1,8 @@
-"""Variables that are read as a process starts, which is too early to set them from inside it."""
+"""Sets up the worker's allocator and threads. Most of it has to be in its environment at start."""
 
+import ctypes
 import os
+import platform
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +23,8 @@ _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+_OFFCUT_BYTES = (24, 40, 56, 72)
+_SPARE_CHUNKS = 20_000
 
 
 def _instruction_set() -> dict[str, str]:
@@ -33,3 +37,19 @@ def _instruction_set() -> dict[str, str]:
 
 def tuned_environment() -> dict[str, str]:
     return _TUNING | _instruction_set() | dict(os.environ)
+
+
+def stock_small_chunks() -> None:
+    """Keeps the heap from growing over a long recording.
+
+    Aligning a buffer leaves a small free chunk beside it. While something occupies that, glibc
+    finds the buffer's hole too small to use again. It hands out the oldest free chunks first, so a
+    large stock of them keeps the offcuts vacant.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    chunks = [libc.malloc(size) for size in _OFFCUT_BYTES for _ in range(2 * _SPARE_CHUNKS)]
+    for chunk in chunks[::2]:  # the others keep these from merging
+        libc.free(chunk)
