@@ -87,7 +87,7 @@ class Pipeline:
         blocks = self._stage("decode", recording.blocks(channel))
         windows = cut_windows(
             self._stage("voice", detect_voice(blocks), without="decode"),
-            self._scheduler.engine.window_seconds,
+            self._scheduler.engine.windows,
             vad=options.vad,
             pack=options.language != MULTI,
         )

@@ -98,7 +98,7 @@ class Scheduler:
         # A batch cannot be interrupted, so when long recordings hold every lane, newcomers get
         # the spare one, and the system shares out the cores.
         long_batches = sum(
-            any(ticket.served_seconds > self.engine.window_seconds for ticket in batch.tickets)
+            any(ticket.served_seconds > self.engine.windows.seconds for ticket in batch.tickets)
             for batch in self._running
         )
         if len(self._running) == long_batches == self.engine.lanes:

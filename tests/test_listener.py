@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from faster_whisper.vad import get_vad_model
 
 from app.audio.voice import detect_voice
-from app.audio.windows import cut_windows
+from app.audio.windows import WindowShape, cut_windows
 from app.listener import Listener
 from app.options import Options
 from app.scheduler import Scheduler, Ticket
 from app.task import Usage
-from tests.speech import SENTENCES, plain, speak
+from tests.speech import RATE, SENTENCES, plain, speak
 
 
 class Faulty:
@@ -44,7 +45,7 @@ def heard(engine, windows):
     ids=["stops early", "skips", "says nothing", "loops"],
 )
 def test_a_bad_window_is_noticed_and_decoded_again(engine, fault):
-    windows = cut_windows(detect_voice([speak(SENTENCES[:5])[0]]), 30)
+    windows = cut_windows(detect_voice([speak(SENTENCES[:5])[0]]), WindowShape(30))
     assert heard(Faulty(engine, fault), windows) == plain(" ".join(SENTENCES[:5]))
 
 
@@ -53,6 +54,15 @@ def test_a_cut_inside_speech_overlaps_and_keeps_each_word_once(engine, seconds):
     samples = speak(SENTENCES[:3] + SENTENCES[7:9], pause=0)[0]
     # A low hum hides every dip between words.
     hum = 0.15 * np.sin(2 * np.pi * 20 * np.arange(len(samples)) / 16000).astype(np.float32)
-    windows = list(cut_windows(detect_voice([samples + hum]), seconds))
+    windows = list(cut_windows(detect_voice([samples + hum]), WindowShape(seconds)))
     assert windows[0].seam < np.inf
     assert heard(engine, windows) == plain(" ".join(SENTENCES[:3] + SENTENCES[7:9]))
+
+
+def test_voice_activity_is_that_of_the_whole_model():
+    samples = speak(SENTENCES)[0]
+    samples = samples[: len(samples) // 512 * 512]
+    assert len(samples) > 6 * 4 * RATE  # more steps than are worked ahead
+    samples[::8000] = 0.9  # so that no step is turned up
+    ours = np.concatenate([chunks.voice for chunks in detect_voice([samples])])
+    assert np.allclose(ours[:-1], get_vad_model()(samples).ravel()[:-1], atol=1e-4)

@@ -4,6 +4,7 @@ from concurrent.futures import CancelledError
 import numpy as np
 import pytest
 
+from app.audio.windows import WindowShape
 from app.engines.base import Job, Recognition
 from app.options import Options
 from app.scheduler import Scheduler, Ticket
@@ -12,7 +13,7 @@ from app.scheduler import Scheduler, Ticket
 class HeldEngine:
     """Shows each batch as it starts, and finishes it when told. A job's name is its language."""
 
-    window_seconds, lanes, batch_size = 30, 1, 4
+    windows, lanes, batch_size = WindowShape(30), 1, 4
 
     def __init__(self):
         self.started, self.releases = queue.Queue(), queue.Queue()

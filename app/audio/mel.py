@@ -16,7 +16,10 @@ _SHORT_HANN = np.hanning(256).astype(np.float32)
 
 @cache
 def _filters(size: int, bands: int) -> Floats:
-    """[frequencies, bands]: triangles of equal area on Slaney's scale, linear up to 1 kHz."""
+    """[frequencies, bands]: triangles of equal area on Slaney's scale, linear up to 1 kHz.
+
+    Not faster-whisper's, since benchmarks/cuda_attention.py has to run without it installed.
+    """
     mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
     corners = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
     hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)

@@ -1,15 +1,18 @@
 """Voice activity of a stream of samples, by Silero VAD."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 from faster_whisper.utils import get_assets_path
-from faster_whisper.vad import SileroVADModel
 
+from app import graphs
 from app.arrays import Floats, Ints
 from app.audio import SAMPLE_RATE
 
@@ -20,6 +23,9 @@ _CONTEXT = 64  # samples of the previous chunk that the model wants to see
 _STEP_CHUNKS = 125
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
+_STEPS_AHEAD = 4
+
+_HELPERS = ThreadPoolExecutor(joblib.cpu_count(), "voice")
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,22 @@ NO_CHUNKS = Chunks(np.zeros((0, CHUNK), np.float32), np.zeros(0, np.float32), np
 
 
 @cache
-def _silero() -> Any:
-    return SileroVADModel(str(Path(get_assets_path()) / "silero_vad_v6.onnx")).session
+def _silero() -> tuple[Any, Any]:
+    """The model in two parts. The first is nine tenths of the work, and keeps no state."""
+    path = Path(get_assets_path(), "silero_vad_v6.onnx")
+    whole = graphs.ModelProto.FromString(path.read_bytes()).graph
+    cut = [node.op_type for node in whole.node].index("LSTM")
+    features = whole.node[cut].input[0]
+
+    def part(nodes: list[Any], inputs: list[str], outputs: list[str]) -> Any:
+        used = {name for node in nodes for name in node.input}
+        constants = [constant for constant in whole.initializer if constant.name in used]
+        return graphs.session(nodes, constants, inputs, outputs)
+
+    return (
+        part(whole.node[:cut], ["input"], [features]),
+        part(whole.node[cut:], [features, "h", "c"], ["speech_probs", "hn", "cn"]),
+    )
 
 
 def audible(samples: Floats) -> Floats:
@@ -73,16 +93,36 @@ def _steps(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield np.pad(held, (0, -len(held) % CHUNK))
 
 
+def _features(before: Floats, step: Floats) -> Floats | None:
+    """None for digital silence."""
+    if not step.any():
+        return None
+    heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
+    rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
+    features: Floats = _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
+    return features
+
+
+def _with_features(steps: Iterable[Floats]) -> Iterator[tuple[Floats, Future[Floats | None]]]:
+    """Works a few steps ahead on other cores, since one core cannot keep a GPU fed."""
+    ahead: deque[tuple[Floats, Future[Floats | None]]] = deque()
+    before = np.zeros(_STEP_CHUNKS * CHUNK // 4, np.float32)
+    for step in steps:
+        ahead.append((step, _HELPERS.submit(_features, before, step)))
+        before = step[-len(before) :]
+        if len(ahead) > _STEPS_AHEAD:
+            yield ahead.popleft()
+    yield from ahead
+
+
 def detect_voice(blocks: Iterable[Floats]) -> Iterator[Chunks]:
-    blank = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
-    state, before, position = blank, np.zeros(_STEP_CHUNKS * CHUNK // 4, np.float32), 0
-    for step in _steps(blocks):
+    recurrent = _silero()[1]
+    names = [each.name for each in recurrent.get_inputs()]
+    state, position = [np.zeros((1, 1, 128), np.float32)] * 2, 0
+    for step, pending in _with_features(_steps(blocks)):
         samples = step.reshape(-1, CHUNK)
         voice = np.zeros(len(samples), np.float32)
-        if step.any():
-            heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
-            rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
-            voice, h, c = _silero().run(None, {"input": np.ascontiguousarray(rows), **state})
-            state = {"h": h, "c": c}
-        yield Chunks(samples, voice.ravel(), position + np.arange(len(samples)))
-        before, position = step[-len(before) :], position + len(samples)
+        if (features := pending.result()) is not None:
+            voice, *state = recurrent.run(None, dict(zip(names, [features, *state], strict=True)))
+        yield Chunks(samples, voice, position + np.arange(len(samples)))
+        position += len(samples)

@@ -16,11 +16,21 @@ def _chunks(seconds: float) -> int:
 
 _MAYBE_SPEECH = 0.3
 _SURELY_SPEECH = 0.7
-_MARGIN = _chunks(0.5)  # kept on each side of speech
+_HALF_PAUSE = _chunks(0.5)  # a pause of twice this is as good a place to cut as any
 _OVERLAP = _chunks(1.5)  # heard on each side of a cut that had to be made inside speech
 _OPENING = _chunks(13.4)  # the first window, if there are more
 _SHORTEST_SONG = _chunks(3)
 _SONG_POWER = 1e-4  # -40 dBFS
+
+
+@dataclass(frozen=True)
+class WindowShape:
+    """What suits a model."""
+
+    seconds: float
+    """At most."""
+    margin_seconds: float = 0.5
+    """Of a pause, kept on each side of speech."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +81,12 @@ def _smoothed(values: Floats | Bools, width: int) -> Floats:
 
 def _cut(chunks: Chunks, earliest: int, latest: int, later_bonus: float) -> tuple[Window, Chunks]:
     """A window that ends at the best pause in the range, and the rest."""
-    heard = chunks[: latest + _MARGIN]
+    heard = chunks[: latest + _HALF_PAUSE]
     decibels = 10 * np.log10((heard.samples**2).mean(axis=1) + 1e-12)
     loudness = np.clip(_smoothed(decibels, 5) - np.percentile(decibels, 90), -30, 0) / 30
     voice = _smoothed(heard.voice, 5)
     # Long pauses are preferred, since they end sentences.
-    badness = voice + _smoothed(heard.voice, 2 * _MARGIN + 1) + 0.5 * loudness
+    badness = voice + _smoothed(heard.voice, 2 * _HALF_PAUSE + 1) + 0.5 * loudness
     badness = badness[earliest:latest] - np.linspace(0, later_bonus, latest - earliest)
     at = earliest + int(badness.argmin())
     is_quiet = voice[at] < _SURELY_SPEECH and loudness[at] < -0.5
@@ -88,17 +98,17 @@ def _cut(chunks: Chunks, earliest: int, latest: int, later_bonus: float) -> tupl
     return Window(chunks[: at + reach], seam=seam), chunks[at - reach :]
 
 
-def _runs(stream: Iterable[Chunks]) -> Iterator[tuple[Chunks, bool]]:
+def _runs(stream: Iterable[Chunks], margin: int) -> Iterator[tuple[Chunks, bool]]:
     """Consecutive chunks, and whether they are speech or its margin."""
 
     def split(held: Chunks, first: int, after: int) -> Iterator[tuple[Chunks, bool]]:
         voiced = _smoothed(held.voice, 3) > _MAYBE_SPEECH
-        near = (_smoothed(voiced, 2 * _MARGIN + 1) > 1e-6)[first:after]
+        near = (_smoothed(voiced, 2 * margin + 1) > 1e-6)[first:after]
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(near)) + 1), len(near)]):
             yield held[first + start : first + end], bool(near[start])
 
     held, told = NO_CHUNKS, 0
-    reach = _MARGIN + 1
+    reach = margin + 1
     for chunks in stream:
         held += chunks
         if (settled := len(held) - reach) > told:
@@ -136,10 +146,10 @@ def _labelled(runs: Iterable[tuple[Chunks, bool]]) -> Iterator[tuple[Chunks, str
 
 
 def cut_windows(
-    stream: Iterable[Chunks], max_seconds: float, vad: bool = True, pack: bool = True
+    stream: Iterable[Chunks], shape: WindowShape, vad: bool = True, pack: bool = True
 ) -> Iterator[Window]:
     """Windows in order. With `pack` off, speech on two sides of a long pause never shares one."""
-    size = _chunks(max_seconds)
+    size = _chunks(shape.seconds)
 
     def judged(window: Window) -> Window:
         return replace(window, tentative=vad and not _has_speech(window.chunks))
@@ -147,7 +157,8 @@ def cut_windows(
     kept, kept_kind = NO_CHUNKS, "speech"
     # The others wait for the first window's language, and a stream's reader for its words.
     earliest, latest = min(size, _OPENING) // 2, min(size, _OPENING)
-    runs = _labelled(_runs(stream)) if vad else ((chunks, "speech") for chunks in stream)
+    margin = _chunks(shape.margin_seconds)
+    runs = _labelled(_runs(stream, margin)) if vad else ((chunks, "speech") for chunks in stream)
     for run, kind in runs:
         if kind == "silence" and pack:
             continue

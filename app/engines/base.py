@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from app.arrays import Floats
+from app.audio.windows import WindowShape
 from app.options import Options
 from app.task import Usage
 from app.timing.words import TimedWord
@@ -16,7 +17,7 @@ class Job:
     """One window to recognise."""
 
     samples: Floats
-    """16 kHz mono, no longer than the engine's `window_seconds`."""
+    """16 kHz mono, no longer than the engine's `windows` allow."""
     options: Options
     language: str | None
     """None asks for detection."""
@@ -43,7 +44,7 @@ class Recognition:
 
 class Engine(Protocol):
     name: str
-    window_seconds: float
+    windows: WindowShape
     lanes: int
     """How many calls of `recognise` at once keep the hardware busy. One more may be made."""
     batch_size: int

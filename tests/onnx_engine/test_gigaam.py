@@ -64,7 +64,7 @@ def test_a_recording_longer_than_the_models_limit(name, model, tmp_path):
     samples, spans = tones.say(name)
     path = write(tmp_path / "long.wav", np.tile(samples, 14))
     transcript = transcribe(model, path, vad=False)
-    assert transcript.duration > 2 * model.engine.window_seconds
+    assert transcript.duration > 2 * model.engine.windows.seconds
     assert transcript.text == " ".join([tones.TEXT["e2e" in name]] * 14)
     truth = np.concatenate([spans + n * transcript.duration / 14 for n in range(14)])
     assert abs(spans_of(transcript) - truth).max() < 0.06

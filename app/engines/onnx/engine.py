@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from app.arrays import Floats
+from app.audio.windows import WindowShape
 from app.engines.base import Job, Recognition
 from app.engines.onnx import runtime
 from app.engines.onnx.aligner import Aligner
@@ -24,6 +25,11 @@ from app.options import MULTI, Options
 from app.settings import Settings
 from app.timing.words import group_words, whole_characters
 from app.transcript import Decoding
+
+_LONGEST_SECONDS = 25
+_MOST_FRAMES = 625  # GigaAM's 25 s; the cost of attention grows with their square
+# These models pay for every frame of a pause. With 0.2 s, quiet words start to go missing.
+_MARGIN_SECONDS = 0.3
 
 _WHISPER_ONLY = (
     "prompt",
@@ -45,7 +51,6 @@ def _stage(name: str, job: Job) -> Iterator[None]:
 
 
 class OnnxEngine:
-    window_seconds: float = 25
     # Windows never share a call. GigaAM's published graphs let padding into the result, and int8
     # graphs take one scale for a whole batch: either would make a text depend on its neighbours.
     batch_size = 1
@@ -61,6 +66,8 @@ class OnnxEngine:
         self._network = network = Network(variant, files, runtime.session_options(settings, cuda))
         if cuda:
             runtime.check_on_cuda(network.model)
+        seconds = min(_LONGEST_SECONDS, _MOST_FRAMES * network.frame_seconds)
+        self.windows = WindowShape(seconds, _MARGIN_SECONDS)
         self._aligner = Aligner(network.spellings, network.frame_seconds)
         self._guesser = LanguageGuesser(variant.languages)
 

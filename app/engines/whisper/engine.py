@@ -11,6 +11,7 @@ from typing import TypeVar
 from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mel import HOP, log_mel
+from app.audio.windows import WindowShape
 from app.engines.base import Job, Recognition
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Hypothesis, Row
@@ -67,7 +68,7 @@ def _stage(name: str, jobs: Sequence[Job]) -> Iterator[None]:
 
 
 class WhisperEngine:
-    window_seconds: float = _FULL_SECONDS
+    windows = WindowShape(_FULL_SECONDS)
 
     def __init__(self, settings: Settings) -> None:
         device, cores = choose_device(settings), core_count(settings)
