@@ -3,8 +3,8 @@
 python -m benchmarks.speed SPEECH --model base
 
 Word times are on and the language is not given. For each kind of work, the peer's settings are
-first tried on a sample. Its fastest, and the next if it is close, then alternate with saidwhen,
-and medians are compared.
+first tried on a sample. Its fastest batched one and its fastest sequential one, unless far behind,
+then alternate with saidwhen, and medians are compared.
 """
 
 import argparse
@@ -24,8 +24,9 @@ CLIENTS = 8
 def compare(title, ours, peers, clips, sample, clients, arguments):
     """`peers[0]` is faster-whisper's default setting."""
     trials = {peer.name: peer.run(sample, clients)[0] for peer in peers}
-    finalists = sorted(peers, key=lambda peer: trials[peer.name])
-    finalists = [p for p in finalists[:2] if trials[p.name] < 1.15 * trials[finalists[0].name]]
+    slowest_first = sorted(peers, key=lambda peer: -trials[peer.name])
+    fastest = {peer.query["batched"]: peer for peer in slowest_first}.values()
+    finalists = [peer for peer in fastest if trials[peer.name] < 1.3 * min(trials.values())]
     runs = {contender.name: [] for contender in (ours, *finalists)}
     for _ in range(arguments.repeats):
         for contender in (ours, *finalists):
