@@ -31,6 +31,8 @@ _MOST_HALVINGS = 2
 
 _SONG_WORDS = 4
 _SONG_LOG_PROB = -0.7
+_MID_SONG_LOG_PROB = -1.0
+_VERSE_GAP_SECONDS = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,15 +63,6 @@ def _is_divisible(window: Window, halvings: int) -> bool:
     return halvings > 0 and window.seconds > _SHORTEST_TO_HALVE
 
 
-def _is_convincing(result: Recognition) -> bool:
-    """What models make of music and noise is short, repetitive or unsure."""
-    return (
-        not result.garbled
-        and len({word.text for word in result.words}) >= _SONG_WORDS
-        and result.decoding.avg_logprob > _SONG_LOG_PROB
-    )
-
-
 def _on_file_clock(window: Window, words: list[TimedWord]) -> list[TimedWord]:
     spans, shifts = window.to_file_clock(np.array([(w.start, w.end) for w in words]).reshape(-1, 2))
     return [
@@ -94,6 +87,7 @@ class Listener:
         self._language = None if options.language == MULTI else options.language
         self._previous: deque[str] = deque(maxlen=_PREVIOUS_WORDS)
         self._detections = 0
+        self._sung_until = -inf
         self.language_votes: dict[str, float] = defaultdict(float)
         """For each detected language, its probability summed over `voted_seconds` of speech."""
         self.voted_seconds = 0.0
@@ -161,10 +155,20 @@ class Listener:
         ]
         return self._scheduler.submit(self._ticket, jobs, urgent=halvings < _MOST_HALVINGS)
 
+    def _is_convincing(self, window: Window, result: Recognition) -> bool:
+        """What models make of music and noise is short, repetitive or unsure. Just after clear
+        singing, unsure words are likely to be the next verse."""
+        mid_song = window.start - self._sung_until < _VERSE_GAP_SECONDS
+        return (
+            not result.garbled
+            and len({word.text for word in result.words}) >= _SONG_WORDS
+            and result.decoding.avg_logprob > (_MID_SONG_LOG_PROB if mid_song else _SONG_LOG_PROB)
+        )
+
     def _vote(self, window: Window, result: Recognition) -> None:
         if self.knows_language or not result.words:
             return
-        if window.tentative and not _is_convincing(result):
+        if window.tentative and not self._is_convincing(window, result):
             return
         # An opening song counts for little, and settles nothing.
         seconds = max(float(window.speech_before(np.array([window.seconds]))[0]), 0.1)
@@ -178,8 +182,11 @@ class Listener:
 
     def _repaired(self, window: Window, result: Recognition, halvings: int) -> list[HeardWord]:
         """The window's words; if the model looped or skipped speech, those of its two halves."""
-        if window.tentative and not _is_convincing(result):
-            return []
+        if window.tentative:
+            if not self._is_convincing(window, result):
+                return []
+            if result.decoding.avg_logprob > _SONG_LOG_PROB:
+                self._sung_until = window.end
         words = [
             HeardWord(word, result.language, result.decoding)
             for word in _on_file_clock(window, result.words)

@@ -7,15 +7,26 @@ python -m benchmarks.invented_and_lost SPEECH --model base [--song FILE]
 import argparse
 import tempfile
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
+from app.audio import SAMPLE_RATE
 from app.audio.recording import read_samples
 from app.calibration.scenes import mix
 from benchmarks.contenders import print_header, print_row, saidwhen
 from benchmarks.recordings import error_rate, read_clips, write_wav
 from benchmarks.word_times import read_music, words_of
+
+
+def with_interludes(spoken, others, path, random):
+    parts = []
+    for clip, other in zip(spoken, cycle(others)):
+        interlude = np.resize(read_samples(other.path), int(random.uniform(4, 12) * SAMPLE_RATE))
+        parts += [read_samples(clip.path), interlude]
+    text = " ".join(clip.text for clip in spoken)
+    return replace(spoken[0], path=write_wav(path, np.concatenate(parts)), text=text)
 
 
 def main():
@@ -56,6 +67,13 @@ def main():
                 f"error rate, {name}",
                 clips,
                 lambda replies: f"{error_rate(spoken, [r.json()['text'] for r in replies]):.1f}",
+            )
+        if spoken:
+            talk = with_interludes(spoken, others, Path(folder, "interludes.wav"), random)
+            compare(
+                "error rate, joined by 4 to 12 s of non-speech",
+                [talk],
+                lambda replies: f"{error_rate([talk], [replies[0].json()['text']]):.1f}",
             )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from faster_whisper.vad import get_vad_model
 
-from app.audio.voice import detect_voice
-from app.audio.windows import WindowShape, cut_windows
+from app.audio.voice import CHUNK_SECONDS, detect_voice
+from app.audio.windows import Window, WindowShape, cut_windows
 from app.listener import Listener
 from app.options import Options
 from app.scheduler import Scheduler, Ticket
@@ -16,19 +16,19 @@ from tests.speech import RATE, SENTENCES, plain, speak
 
 
 class Faulty:
-    def __init__(self, engine, fault):
-        self._engine, self._faults = engine, [fault]
+    def __init__(self, engine, *faults):
+        self._engine, self._faults = engine, list(faults)
 
     def __getattr__(self, name):
         return getattr(self._engine, name)
 
     def recognise(self, jobs, alone):
         results = self._engine.recognise(jobs, alone)
-        return [self._faults.pop()(result) if self._faults else result for result in results]
+        return [self._faults.pop(0)(result) if self._faults else result for result in results]
 
 
-def heard(engine, windows):
-    listener = Listener(Scheduler(engine), Ticket(), Options(language="en"), Usage())
+def heard(engine, windows, **options):
+    listener = Listener(Scheduler(engine), Ticket(), Options(language="en", **options), Usage())
     return plain("".join(word.timed.text for words, _ in listener.hear(windows) for word in words))
 
 
@@ -57,6 +57,20 @@ def test_a_cut_inside_speech_overlaps_and_keeps_each_word_once(engine, seconds):
     windows = list(cut_windows(detect_voice([samples + hum]), WindowShape(seconds)))
     assert windows[0].seam < np.inf
     assert heard(engine, windows) == plain(" ".join(SENTENCES[:3] + SENTENCES[7:9]))
+
+
+@pytest.mark.parametrize(("gap", "verses"), [(0, 2), (30, 1)])
+def test_an_unsure_verse_is_kept_only_just_after_a_sure_one(engine, gap, verses):
+    [window] = cut_windows(detect_voice([speak(SENTENCES[:1])[0]]), WindowShape(30))
+    chunks = window.chunks
+    later = replace(chunks, position=chunks.position + len(chunks) + int(gap / CHUNK_SECONDS))
+
+    def unsure(result):
+        return replace(result, decoding=result.decoding.model_copy(update={"avg_logprob": -0.9}))
+
+    singer = Faulty(engine, lambda result: result, unsure)
+    windows = [Window(chunks, tentative=True), Window(later, tentative=True)]
+    assert heard(singer, windows, condition_on_previous_text=True) == verses * plain(SENTENCES[0])
 
 
 def test_voice_activity_is_that_of_the_whole_model():

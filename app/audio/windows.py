@@ -50,6 +50,10 @@ class Window:
         return len(self.chunks) * CHUNK_SECONDS
 
     @property
+    def start(self) -> float:
+        return float(self.chunks.position[0]) * CHUNK_SECONDS
+
+    @property
     def end(self) -> float:
         return min(self.seam, float(self.chunks.position[-1] + 1) * CHUNK_SECONDS)
 
