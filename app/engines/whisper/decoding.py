@@ -16,6 +16,7 @@ from app.transcript import Decoding
 _DOUBTFUL_LOG_PROB = -0.6  # about one window in twelve of difficult English, with base
 _SEARCH_BEAMS = 5
 _DEEP_LAYERS = 12
+_FULL_FRAMES = 1500
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
 _DENSE_LANGUAGES = "am as bn bo el fa gu he hi hy ka kk km kn lo ml mn mr my ne pa ps sa sd"
@@ -171,7 +172,9 @@ class Decoder:
         prompts = self._prompts(rows)
         budgets = [min(_token_budget(row), CONTEXT_TOKENS - len(prompts[0])) for row in rows]
         search = _search(rows[0].job.options, temperature, beams)
-        merging = self._merges_frames and (temperature, beams) == (0, 1)
+        # Merging an encoding that was already cut short costs words, mostly outside English.
+        whole = len(rows[0].states) == _FULL_FRAMES
+        merging = self._merges_frames and whole and (temperature, beams) == (0, 1)
         states = [merge_alike(row.states) if merging else row.states for row in rows]
         results = self._network.generate(
             self._network.xp.stack(states), prompts, max(budgets), **search

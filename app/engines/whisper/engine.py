@@ -38,7 +38,7 @@ _ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
 _TRAILING_SILENCE_SECONDS = 1.5
 _MUSIC_LANGUAGE_ODDS = 0.4  # in sound with no words, no language stands out
 _RUNNER_UP_ODDS = 0.25  # as English has when an accent is taken for Welsh
-_CPU_BATCH = 4
+_CPU_ROWS = 8  # in all lanes together, since the memory goes on their keys and values
 _LARGEST_BATCH = 64
 
 
@@ -95,7 +95,8 @@ class WhisperEngine:
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
         self._translates = self.network.is_multilingual and whole_decoder
-        self.batch_size = settings.batch_size or (self._fit_card(weights) if on_gpu else _CPU_BATCH)
+        fitting = self._fit_card(weights) if on_gpu else max(round(_CPU_ROWS / self.lanes), 2)
+        self.batch_size = settings.batch_size or fitting
 
     def _fit_card(self, weights: Weights) -> int:
         """Rows for which half of the free memory holds the encoder's attention and the caches."""
@@ -141,7 +142,7 @@ class WhisperEngine:
 
     def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
         seconds = _encoded_seconds(jobs[0])
-        if seconds == _FULL_SECONDS and len(jobs) > 2 and not alone:
+        if seconds == _FULL_SECONDS and len(jobs) >= min(self.batch_size, 3) and not alone:
             self._wide.cache_clear()  # busy lanes need the memory more
         network = self._wide() if alone and self._can_widen else self.network
         decoder = Decoder(network, self.vocabulary, self.timer.layers)
