@@ -10,6 +10,7 @@ then alternate with saidwhen, and medians are compared.
 import argparse
 import tempfile
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -29,8 +30,12 @@ def compare(title, ours, peers, clips, sample, clients, arguments):
     finalists = [peer for peer in fastest if trials[peer.name] < 1.3 * min(trials.values())]
     runs = {contender.name: [] for contender in (ours, *finalists)}
     for _ in range(arguments.repeats):
-        for contender in (ours, *finalists):
-            runs[contender.name].append(contender.run(clips, clients))
+        # One client's turns are taken clip by clip, so that a slow spell hits all sides alike.
+        turns = [[clip] for clip in clips] if clients == 1 else [clips]
+        results = [[side.run(turn, clients) for side in (ours, *finalists)] for turn in turns]
+        for name, parts in zip(runs, zip(*results, strict=True), strict=True):
+            seconds, replies = zip(*parts, strict=True)
+            runs[name].append((sum(seconds), list(chain(*replies))))
     if arguments.default and peers[0].name not in runs:
         runs[peers[0].name] = [peers[0].run(clips, clients)]
 
