@@ -1,5 +1,6 @@
 """Packs speech into windows that fit a model, cutting at pauses and leaving out long silences."""
 
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -23,6 +24,14 @@ _SHORTEST_SONG = _chunks(3)
 _SONG_POWER = 1e-4  # -40 dBFS
 
 
+def _off_heap(samples: Floats) -> Floats:
+    """A copy in pages of its own. Waiting windows would break up the model's large free blocks."""
+    pages = mmap.mmap(-1, max(samples.nbytes, 1), access=mmap.ACCESS_COPY)
+    copy: Floats = np.ndarray(samples.shape, samples.dtype, pages)
+    copy[...] = samples
+    return copy
+
+
 @dataclass(frozen=True)
 class WindowShape:
     """What suits a model."""
@@ -43,7 +52,7 @@ class Window:
 
     @property
     def samples(self) -> Floats:
-        return audible(self.chunks.samples.ravel())
+        return _off_heap(audible(self.chunks.samples.ravel()))
 
     @property
     def seconds(self) -> float:
@@ -156,7 +165,8 @@ def cut_windows(
     size = _chunks(shape.seconds)
 
     def judged(window: Window) -> Window:
-        return replace(window, tentative=vad and not _has_speech(window.chunks))
+        chunks = replace(window.chunks, samples=_off_heap(window.chunks.samples))
+        return replace(window, chunks=chunks, tentative=vad and not _has_speech(chunks))
 
     kept, kept_kind = NO_CHUNKS, "speech"
     # The others wait for the first window's language, and a stream's reader for its words.
