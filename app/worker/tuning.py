@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,14 +16,15 @@ _TUNING = {
     # Huge pages, since every token reads all of the decoder's weights. No caches of small chunks:
     # they hold the offcuts of aligned buffers, whose holes then never merge, and the heap grows.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
-    # A token takes some 170 parallel steps. Once OpenMP has more threads than cores, idle ones
-    # included, it sleeps between them, which doubles a token's time. These make it spin, briefly.
-    "OMP_WAIT_POLICY": "active",
-    "GOMP_SPINCOUNT": "1000",
     # Lanes already fill the cores, and idle BLAS threads spin.
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+if sys.platform == "linux":  # elsewhere OpenMP is not GNU's, and would spin without end
+    # A token takes some 170 parallel steps. Once OpenMP has more threads than cores, idle ones
+    # included, it sleeps between them, which doubles a token's time. These make it spin, briefly.
+    _TUNING |= {"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "1000"}
+
 _OFFCUT_BYTES = (24, 40, 56, 72)
 _SPARE_CHUNKS = 20_000
 

@@ -28,7 +28,7 @@ from app.transcript import Decoding
 
 _LONGEST_SECONDS = 25
 _MOST_FRAMES = 625  # GigaAM's 25 s; the cost of attention grows with their square
-# These models pay for every frame of a pause. With 0.2 s, quiet words start to go missing.
+# These models pay for every frame of a pause. With 0.2 s, errors start to rise.
 _MARGIN_SECONDS = 0.3
 
 _WHISPER_ONLY = (
