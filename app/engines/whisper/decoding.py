@@ -8,7 +8,7 @@ from typing import Any
 from app.arrays import DeviceArray, namespace
 from app.audio import SAMPLE_RATE
 from app.engines.base import Job
-from app.engines.whisper.network import Network
+from app.engines.whisper.network import FULL_FRAMES, Network
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
 from app.options import Options
 from app.transcript import Decoding
@@ -16,7 +16,6 @@ from app.transcript import Decoding
 _DOUBTFUL_LOG_PROB = -0.6  # about one window in twelve of difficult English, with base
 _SEARCH_BEAMS = 5
 _DEEP_LAYERS = 12
-_FULL_FRAMES = 1500
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
 _DENSE_LANGUAGES = "am as bn bo el fa gu he hi hy ka kk km kn lo ml mn mr my ne pa ps sa sd"
@@ -173,7 +172,7 @@ class Decoder:
         budgets = [min(_token_budget(row), CONTEXT_TOKENS - len(prompts[0])) for row in rows]
         search = _search(rows[0].job.options, temperature, beams)
         # Merging an encoding that was already cut short costs words, mostly outside English.
-        whole = len(rows[0].states) == _FULL_FRAMES
+        whole = len(rows[0].states) == FULL_FRAMES
         merging = self._merges_frames and whole and (temperature, beams) == (0, 1)
         states = [merge_alike(row.states) if merging else row.states for row in rows]
         results = self._network.generate(

@@ -16,7 +16,7 @@ from app.engines.base import Job, Recognition
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Hypothesis, Row
 from app.engines.whisper.int8 import int8_linear
-from app.engines.whisper.network import Network
+from app.engines.whisper.network import FULL_FRAMES, Network
 from app.engines.whisper.timer import WordTimer
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
 from app.engines.whisper.weights import Weights
@@ -101,8 +101,8 @@ class WhisperEngine:
     def _fit_card(self, weights: Weights) -> int:
         """Rows for which half of the free memory holds the encoder's attention and the caches."""
         width = weights.read("decoder/layer_norm/gamma").size
-        attention = self.timer.attention.heads_per_layer * 1500 * 1500
-        caches = 2 * weights.layer_count("decoder") * 1500 * width
+        attention = self.timer.attention.heads_per_layer * FULL_FRAMES**2
+        caches = 2 * weights.layer_count("decoder") * FULL_FRAMES * width
         free = self.network.xp.cuda.Device().mem_info[0]
         return int(min(max(free / 2 / self.lanes / (4 * (attention + caches)), 1), _LARGEST_BATCH))
 

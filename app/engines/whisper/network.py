@@ -14,6 +14,9 @@ from app.errors import SetupError
 from app.hardware import load_cupy
 from app.timing.attention import Head
 
+FULL_FRAMES = 1500
+"""Of the encoder's output, for a whole window."""
+
 
 @dataclass(frozen=True)
 class Generation:
@@ -32,14 +35,12 @@ class Network:
         self, folder: Path, device: str, compute_type: str, replicas: int, threads: int
     ) -> None:
         self.xp: Any = load_cupy() if device == "cuda" else np
-        config, files = json.loads((folder / "config.json").read_bytes()), None
-        if "alignment_heads" not in config:  # without the key, CTranslate2 scores no text
-            config["alignment_heads"] = []
-            files = {path.name: path.read_bytes() for path in folder.glob("*.*")}
-            files["config.json"] = json.dumps(config).encode()
-        self.alignment_heads: list[Head] = [tuple(head) for head in config["alignment_heads"] or []]
-
         try:
+            config, files = json.loads((folder / "config.json").read_bytes()), None
+            if "alignment_heads" not in config:  # without the key, CTranslate2 scores no text
+                config["alignment_heads"] = []
+                files = {path.name: path.read_bytes() for path in folder.glob("*.*")}
+                files["config.json"] = json.dumps(config).encode()
             self._model: Any = ctranslate2.models.Whisper(
                 str(folder),
                 device,
@@ -51,6 +52,7 @@ class Network:
         except (OSError, RuntimeError, ValueError) as error:
             message = f"Could not load {folder} on {device} in {compute_type}: {error}"
             raise SetupError(message) from error
+        self.alignment_heads: list[Head] = [tuple(head) for head in config["alignment_heads"] or []]
         self.is_multilingual: bool = self._model.is_multilingual
         self.mel_bands: int = self._model.n_mels
 
