@@ -1,10 +1,10 @@
 # docker build --tag saidwhen .                        for a CPU
 # docker build --tag saidwhen:cuda --target cuda .     for an NVIDIA GPU
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
-    PIP_ROOT_USER_ACTION=ignore \
+    PATH=/opt/saidwhen/bin:$PATH \
     HF_HOME=/models/huggingface \
     SAIDWHEN_CACHE_DIR=/models/converted \
     SAIDWHEN_DATA_DIR=/data \
@@ -13,7 +13,7 @@ ENV PIP_NO_CACHE_DIR=1 \
 RUN useradd --uid 10001 --create-home saidwhen \
     && install --directory --owner saidwhen --group saidwhen /models /data
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md ./
+COPY .python-version install.py pyproject.toml constraints.txt README.md ./
 COPY app app
 VOLUME ["/models", "/data"]
 EXPOSE 8000
@@ -23,16 +23,18 @@ HEALTHCHECK --start-period=20m --interval=15s --timeout=10s \
 ENTRYPOINT ["saidwhen"]
 CMD ["serve"]
 
-# The driver comes from the host. cuBLAS and NVRTC come as wheels, so no CUDA base image is needed.
+# The driver comes from the host. CUDA's libraries come as wheels, so no CUDA base image is needed.
 FROM base AS cuda
-RUN pip install --constraint constraints.txt ".[s3,cuda]"
+RUN python install.py --venv /opt/saidwhen s3 cuda && python -m compileall -q app
+# Code that is compiled for the card, by its driver or by CuPy, stays in the volume.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    CUDA_CACHE_PATH=/models/cuda \
     CUPY_CACHE_DIR=/models/cupy \
     SAIDWHEN_DEVICE=cuda
 WORKDIR /data
 USER 10001
 
 FROM base AS cpu
-RUN pip install --constraint constraints.txt ".[s3]"
+RUN python install.py --venv /opt/saidwhen s3 && python -m compileall -q app
 WORKDIR /data
 USER 10001

@@ -1,9 +1,8 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= $(or $(shell command -v python$(PYTHON_VERSION)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-# With an NVIDIA driver present, the CUDA libraries are wanted too.
-CUDA := $(if $(shell command -v nvidia-smi),[cuda])
+INSTALL := $(PYTHON) install.py --venv $(VENV)
 
 .PHONY: run test lint install constraints
 
@@ -21,16 +20,14 @@ lint: $(VENV)/.dev
 install: $(VENV)/.dev
 
 constraints: $(VENV)/.dev
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal \
+		--python-version $(PYTHON_VERSION) --no-header --no-annotate --quiet \
+		--output-file constraints.txt
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".$(CUDA)"
+$(VENV)/.runtime: pyproject.toml constraints.txt .python-version
+	$(INSTALL)
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.runtime
-	$(INSTALL) --editable ".[dev]"
-	touch $@
+$(VENV)/.dev: pyproject.toml constraints.txt .python-version
+	$(INSTALL) dev
+	touch $@ $(VENV)/.runtime
