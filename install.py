@@ -44,7 +44,9 @@ def prepare(folder: Path) -> Path:
             return python
     # Only a folder that is an environment may be emptied.
     is_environment = (folder / "pyvenv.cfg").exists()
-    venv.create(folder, clear=is_environment, symlinks=platform.system() != "Windows", with_pip=True)
+    venv.create(
+        folder, clear=is_environment, symlinks=platform.system() != "Windows", with_pip=True
+    )
     return python
 
 
@@ -59,7 +61,15 @@ def main() -> None:
     python = prepare(arguments.venv.resolve())
 
     def install(*what: str) -> None:
-        command = [python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
+        command = [
+            str(python),
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--constraint",
+            "constraints.txt",
+        ]
         if subprocess.run([*command, *what], cwd=ROOT).returncode:
             sys.exit("The installation failed. Mend the cause above, and run it again.")
 

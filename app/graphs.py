@@ -1,44 +1,40 @@
-"""Small ONNX graphs, put together in memory and run on one thread."""
+"""ONNX graphs that are put together in memory."""
 
-import runpy
-from collections.abc import Iterable, Sequence
-from importlib.metadata import distribution
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
+from onnx import NodeProto, TensorProto, TypeProto, helper
 
 MICROSOFT = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
 
-# ONNX's protobuf classes alone: importing its package would add half a second to a start.
-_MESSAGES = runpy.run_path(str(distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
-ModelProto, TensorProto = _MESSAGES["ModelProto"], _MESSAGES["TensorProto"]
+FLOATS = helper.make_tensor_type_proto(TensorProto.FLOAT, None)
+HALVES = helper.make_tensor_type_proto(TensorProto.FLOAT16, None)
 
 
 def session(
-    nodes: Sequence[Any],
-    constants: Iterable[Any],
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    config: dict[str, str] | None = None,
+    nodes: Sequence[NodeProto],
+    constants: Iterable[TensorProto],
+    inputs: Mapping[str, TypeProto],
+    outputs: Mapping[str, TypeProto],
+    config: Mapping[str, str] | None = None,
+    providers: Sequence[Any] = ("CPUExecutionProvider",),
 ) -> Any:
-    """Nodes and constants are messages, or dicts of their fields. Inputs and outputs are floats."""
-    floats = {"tensor_type": {"elem_type": TensorProto.FLOAT}}
-    graph = {
-        "name": "graph",
-        "node": nodes,
-        "initializer": constants,
-        "input": [{"name": name, "type": floats} for name in inputs],
-        "output": [{"name": name, "type": floats} for name in outputs],
-    }
-    opsets = [{"version": 17}, {"domain": MICROSOFT, "version": 1}]
-    model = ModelProto(ir_version=9, opset_import=opsets, graph=graph)
+    """An ONNX Runtime session that runs on its caller's thread alone."""
+    ins, outs = ([helper.make_value_info(*i) for i in ends.items()] for ends in (inputs, outputs))
+    graph = helper.make_graph(nodes, "graph", ins, outs, list(constants))
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(MICROSOFT, 1)]
+    model = helper.make_model(graph, ir_version=9, opset_imports=opsets)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # or every session would keep buffers of its own
     for key, value in (config or {}).items():
         options.add_session_config_entry(key, value)
-    made = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    made._model_bytes = None  # a second copy of the constants, kept only for changing provider
-    return made
+    # From a file, since a session that is given bytes keeps them, and so every constant twice.
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "graph.onnx")
+        path.write_bytes(model.SerializeToString())
+        return onnxruntime.InferenceSession(path, options, providers, enable_fallback=False)

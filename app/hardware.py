@@ -1,8 +1,7 @@
-"""Finds the device and the cores, and says at start-up why CUDA cannot work."""
+"""Finds the device, the precision that it can compute in, and the cores."""
 
-import ctypes
-from importlib.util import find_spec
-from typing import Any
+import logging
+import shutil
 
 import ctranslate2
 import joblib
@@ -10,7 +9,9 @@ import joblib
 from app.errors import SetupError
 from app.settings import Settings
 
-_INSTALL = 'Install the CUDA extra (pip install ".[cuda]"), or pass --device cpu.'
+log = logging.getLogger(__name__)
+
+_CUDA_COMPUTE_TYPES = ("float16", "int8", "float32")  # the fastest first
 
 
 def core_count(settings: Settings) -> int:
@@ -18,25 +19,36 @@ def core_count(settings: Settings) -> int:
     return settings.threads or int(joblib.cpu_count())
 
 
-def choose_device(settings: Settings) -> str:
-    has_gpu = settings.device != "cpu" and ctranslate2.get_cuda_device_count() > 0
-    if settings.device == "cuda" and not has_gpu:
-        raise SetupError(
-            "CUDA was asked for, but no GPU is visible. Check that nvidia-smi works (in Docker, "
-            "pass --gpus all), or pass --device cpu."
-        )
-    return "cuda" if has_gpu else "cpu"
-
-
-def load_cupy() -> Any:
-    if not find_spec("cupy"):
-        raise SetupError(f"There is a GPU, but CuPy is not installed. {_INSTALL}")
-    import cupy
-
+def _why_no_gpu() -> str:
     try:
-        # CuPy finds cuBLAS in NVIDIA's wheels. Once it is loaded, CTranslate2 finds it by name.
-        cupy.ones((2, 2), "float32") @ cupy.ones((2, 2), "float32")
-        ctypes.CDLL("libcublas.so.12")
-    except Exception as error:
-        raise SetupError(f"CUDA 12's libraries did not load ({error}). {_INSTALL}") from error
-    return cupy
+        ctranslate2.get_supported_compute_types("cuda")
+    except ValueError:
+        return "this build of CTranslate2 has no CUDA, as those for Arm and macOS do not"
+    except RuntimeError:  # it has CUDA, which found no card
+        pass
+    return "no GPU is visible. Check that nvidia-smi works (in Docker, pass --gpus all)"
+
+
+def choose_device(settings: Settings) -> str:
+    if settings.device == "cpu":
+        return "cpu"
+    if ctranslate2.get_cuda_device_count():
+        return "cuda"
+    if settings.device == "cuda":
+        raise SetupError(f"CUDA was asked for, but {_why_no_gpu()}. Or pass --device cpu.")
+    if shutil.which("nvidia-smi"):
+        log.warning("Running on the CPU: %s.", _why_no_gpu())
+    return "cpu"
+
+
+def choose_compute_type(settings: Settings, device: str) -> str:
+    if device == "cpu":
+        return settings.compute_type or "int8"
+    supported = ctranslate2.get_supported_compute_types(device)
+    usable = [name for name in _CUDA_COMPUTE_TYPES if name in supported]
+    if settings.compute_type and settings.compute_type not in supported:
+        raise SetupError(
+            f"This card cannot compute in {settings.compute_type}. Leave --compute-type out, or "
+            f"choose from: {', '.join(usable)}."
+        )
+    return settings.compute_type or usable[0]

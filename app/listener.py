@@ -44,7 +44,7 @@ class HeardWord:
     spoken: bool = True
     """False for a word of a user's text that is not in the audio; its times mean nothing."""
 
-    def between(self, earliest: float, latest: float) -> "HeardWord":
+    def between(self, earliest: float, latest: float) -> HeardWord:
         start, end = max(self.timed.start, earliest), min(self.timed.end, latest)
         if (start, end) == (self.timed.start, self.timed.end):
             return self

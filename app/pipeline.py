@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from itertools import pairwise
-from typing import TypeVar
 
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
@@ -25,8 +24,6 @@ from app.task import Done, Event, Progress, Task, Usage
 from app.timing.words import separator
 from app.transcript import Segment, Transcript
 from app.watchdog import watched
-
-T = TypeVar("T")
 
 
 class Pipeline:
@@ -114,7 +111,7 @@ class Pipeline:
                 yield from sentences.add(align_text(task.text, to_align, blocks, listener))
         yield from sentences.flush()
 
-    def _stage(self, name: str, steps: Iterator[T], without: str = "") -> Iterator[T]:
+    def _stage[T](self, name: str, steps: Iterator[T], without: str = "") -> Iterator[T]:
         """Times each step, less the stage that feeds it; stops there if the client has gone."""
         spent = self._usage.seconds
         while not self._ticket.cancelled:

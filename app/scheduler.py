@@ -3,20 +3,17 @@
 There is no batching timer: a batch is whatever has queued when a lane comes free.
 """
 
-import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from math import inf
 
 from app.audio import SAMPLE_RATE
+from app.batches import Batches
 from app.engines.base import Engine, Job, Recognition
-from app.watchdog import watched
-
-log = logging.getLogger(__name__)
 
 _LONG_SECONDS = 120
 
@@ -55,9 +52,9 @@ class _Running:
 
 
 class Scheduler:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, on_broken: Callable[[], None] = lambda: None) -> None:
         self.engine = engine
-        self._batch_size = engine.batch_size
+        self._batches = Batches(engine, on_broken)
         self._waiting: dict[Ticket, None] = {}  # an ordered set
         self._running: list[_Running] = []
         self._changed = threading.Condition()
@@ -67,7 +64,7 @@ class Scheduler:
     @property
     def lookahead(self) -> int:
         """Windows that one request must have ready to keep every lane's batches full."""
-        return 2 * self.engine.lanes * self._batch_size
+        return 2 * self.engine.lanes * self._batches.limit
 
     def submit(
         self, ticket: Ticket, jobs: Iterable[Job], urgent: bool = False
@@ -114,7 +111,7 @@ class Scheduler:
         key = line[0].entries[0].key
         batch: list[tuple[Ticket, _Entry]] = []
         for ticket in line:
-            share = min(self._share(ticket), self._batch_size - len(batch))
+            share = min(self._share(ticket), self._batches.limit - len(batch))
             for entry in [entry for entry in ticket.entries if entry.key == key][:share]:
                 ticket.entries.remove(entry)
                 ticket.served_seconds += len(entry.job.samples) / SAMPLE_RATE
@@ -136,7 +133,7 @@ class Scheduler:
                 self._changed.notify_all()
             for _, entry in batch:
                 entry.job.usage.add("queue", time.perf_counter() - entry.queued_at)
-            outcomes = self._recognise([entry.job for _, entry in batch], alone)
+            outcomes = self._batches.run([entry.job for _, entry in batch], alone)
             # The lane is freed first, so that a client's next request finds it free.
             with self._changed:
                 self._running.remove(running)
@@ -150,21 +147,3 @@ class Scheduler:
                 else:
                     entry.result.set_result(outcome)
             del batch, outcomes
-
-    def _recognise(self, jobs: list[Job], alone: bool) -> list[Recognition | Exception]:
-        """A batch that fails is halved and retried, so only the window at fault gets the error."""
-        try:
-            with watched():
-                results = self.engine.recognise(jobs, alone)
-        except Exception as error:
-            if len(jobs) == 1:
-                return [error]
-            if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
-                self._batch_size = min(self._batch_size, len(jobs) // 2)
-                log.warning("Out of memory; batches are now of %d windows.", self._batch_size)
-        else:
-            for job in jobs:
-                job.usage.batch_sizes.append(len(jobs))
-            return list(results)
-        half = len(jobs) // 2
-        return self._recognise(jobs[:half], alone) + self._recognise(jobs[half:], alone)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from app.calibration.scoring import Accuracy, reference_spans
-from benchmarks import cuda_attention, speed
+from benchmarks import speed
 from benchmarks.contenders import saidwhen
 from benchmarks.recordings import read_clips
 from benchmarks.word_times import words_of
@@ -20,7 +20,6 @@ def spelled_and_timed(reply):
 
 
 def main(speech, model="turbo"):
-    cuda_attention.main()
     clips, results = read_clips(speech, "librispeech-other")[:16], []
     for device in ("cpu", "cuda"):
         with saidwhen(model, device) as server:

@@ -13,7 +13,7 @@ from app.audio.mel import log_mel
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
 from app.audio.windows import WindowShape, cut_windows
-from app.timing.dtw import path_with_pauses
+from app.timing.dtw import paths_with_pauses
 from app.timing.evidence import sound_features
 
 WORDS, FRAMES = 75, 1500
@@ -35,8 +35,9 @@ def main(path):
     windows = run("windows", (window.samples for window in cut_windows(chunks, WindowShape(30))))
     run("mel", (log_mel(samples, 128, 2 * FRAMES) for samples in windows))
     run("sound features", (sound_features(samples, len(samples) // 320) for samples in windows))
-    scores = np.random.default_rng(0).normal(size=(WORDS + 1, FRAMES)).astype(np.float32)
-    run("path search", (path_with_pauses(scores[1:], scores[0], 2) for _ in windows))
+    scores = np.random.default_rng(0).normal(size=(1, WORDS + 1, FRAMES)).astype(np.float32)
+    search = scores[:, 1:], scores[:, 0], np.array([WORDS]), np.array([FRAMES])
+    run("path search", (paths_with_pauses(*search, pause_cost=2) for _ in windows))
     for name, seconds in [*spent.items(), ("all on one core", sum(spent.values()))]:
         print(f"{name}: {recording.duration / seconds:.0f}x real time")
 

@@ -96,7 +96,9 @@ def main():
         for name in sorted(path.name for path in Path(arguments.speech).glob("lang-*")):
             clips = read_clips(arguments.speech, name)
             results = list(map(words_of, ours.run(clips, 8)[1]))
-            silent = map(in_silence, (read_samples(clip.path) for clip in clips), results)
+            silent = map(
+                in_silence, (read_samples(clip.path) for clip in clips), results, strict=False
+            )
             print_row(name, sum(map(len, results)), sum(silent))
 
 

@@ -14,9 +14,10 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from app.audio.mel import HOP, log_mel
 from app.audio.recording import read_samples
+from app.engines.whisper.attention import AttentionPass
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.weights import Weights
-from app.timing.attention import AttentionPass
+from app.timing.extent import Extent
 from app.timing.standard import FRAME_SECONDS, row_times
 
 PROMPT_TOKENS = 3  # start, language, task
@@ -52,11 +53,11 @@ def main(folder, name="openai/whisper-base"):
             theirs = output["token_timestamps"][0].numpy()[PROMPT_TOKENS:-1]
 
             mel = log_mel(samples, encoder.n_mels, 3000)[None]
-            states = np.array(encoder.encode(ctranslate2.StorageView.from_array(mel)))[0]
+            states = np.array(encoder.encode(ctranslate2.StorageView.from_array(mel)))
             frames = -(-len(samples) // HOP) // 2
-            ours = row_times(
-                a[:, PROMPT_TOKENS:, :frames] for a in attention(states, tokens, heads)
-            )
+            layers = (a[:, :, PROMPT_TOKENS:, :frames] for a in attention(states, [tokens], heads))
+            extent = Extent.of(np.array([len(tokens) - PROMPT_TOKENS]), np.array([frames]), np)
+            [ours] = row_times(layers, extent)
             differences += list(abs(ours - theirs) / FRAME_SECONDS)
     within = np.mean(np.array(differences) < 1.01)
     print(f"{within:.1%} of {len(differences)} tokens are within one frame")

@@ -17,6 +17,13 @@ class HeldEngine:
 
     def __init__(self):
         self.started, self.releases = queue.Queue(), queue.Queue()
+        self.memory_releases = 0
+
+    def warm_up(self, samples):
+        pass
+
+    def release_memory(self):
+        self.memory_releases += 1
 
     def batch_key(self, job):
         return len(job.samples)
@@ -92,6 +99,12 @@ def test_running_out_of_memory_halves_this_batch_and_later_ones(engine, submit):
     assert [len(engine.next_batch()) for _ in range(5)] == [4, 2, 2, 2, 2]
     engine.releases.put(None)
     assert all(future.result(10) for future in futures)
+
+
+def test_the_batch_grows_back_once_memory_suffices(engine, submit):
+    submit(*["huge"] * 4, *["fine"] * 20)
+    assert [len(engine.next_batch()) for _ in range(11)] == [4, *[2] * 8, 4, 4]
+    assert engine.memory_releases == 1
 
 
 def test_cancelled_work_is_dropped(engine, submit):

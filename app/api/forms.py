@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from fastapi import Request
 
@@ -15,14 +15,12 @@ from app.api.uploads import Uploads, append
 from app.errors import InvalidOption, Stalled, TooLarge
 from app.options import Fields
 
-Form = TypeVar("Form", bound=Fields)
-
 _WRITE_BYTES = 1 << 20
 _PROGRESS_BYTES = 1 << 10  # or a byte now and then would hold a place for good
 
 
 @dataclass(frozen=True)
-class Upload(Generic[Form]):
+class Upload[Form: Fields]:
     path: Path
     filename: str
     """As the client gave it: never a path to use."""
@@ -30,7 +28,7 @@ class Upload(Generic[Form]):
 
 
 @asynccontextmanager
-async def receive_form(
+async def receive_form[Form: Fields](
     request: Request, form: type[Form], file_field: str = "file", max_bytes: int | None = None
 ) -> AsyncIterator[Upload[Form]]:
     """Holds a place in the queue. On leaving, the file is deleted, unless it was moved away."""
@@ -58,7 +56,7 @@ async def receive_form(
         yield Upload(path, parts.filename or "", fields)
 
 
-def part_of(fields: Fields, kind: type[Form]) -> Form:
+def part_of[Form: Fields](fields: Fields, kind: type[Form]) -> Form:
     """The Options, say, of a form that inherits from them."""
     return kind.parse(fields.model_dump(include=set(kind.model_fields), exclude_unset=True))
 

@@ -63,7 +63,7 @@ async def create_job(
     async with receive_form(request, JobForm) as upload:
         stored = await asyncio.to_thread(_to_store, upload.fields)
 
-        def submit(engine: "Engine") -> Job:
+        def submit(engine: Engine) -> Job:
             model = engine.choose_model(upload.fields.model)
             job = engine.ledger.submit(owner, upload.path, stored, model, idempotency_key)
             engine.wake()

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, aclosing
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
@@ -13,15 +13,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from app.api.errors import SHUTTING_DOWN, NoModel, error_body
-from app.api.forms import Form, Upload, receive_form
+from app.api.forms import Upload, receive_form
 from app.errors import SaidwhenError, Unavailable
 from app.formats import MEDIA_TYPES, Format
 from app.metrics import record_task
+from app.options import Fields
 from app.task import Done, Event, Task
 from app.transcript import Transcript
 from app.worker.models import Models
-
-T = TypeVar("T")
 
 _EVENTS = "text/event-stream"
 _PING_SECONDS = 15  # proxies drop a connection that is quiet for 30 or 60
@@ -54,7 +53,9 @@ class Exchange:
         self._seconds: dict[str, float] = {}
         self._start = time.perf_counter()
 
-    async def receive(self, form: type[Form], file_field: str = "file") -> Upload[Form]:
+    async def receive[Form: Fields](
+        self, form: type[Form], file_field: str = "file"
+    ) -> Upload[Form]:
         receiving = receive_form(self._request, form, file_field)
         upload = await self._resources.enter_async_context(receiving)
         self._seconds["upload"] = time.perf_counter() - self._start
@@ -111,7 +112,7 @@ async def _last(events: AsyncIterator[Event]) -> Done:
     return last
 
 
-async def _while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
+async def _while_connected[T](receive: Receive, work: Coroutine[Any, Any, T]) -> T:
     """The body has been read, so the only message left to receive is that the client has gone."""
     working, leaving = asyncio.create_task(work), asyncio.ensure_future(receive())
     try:

@@ -16,10 +16,7 @@ _SHORT_HANN = np.hanning(256).astype(np.float32)
 
 @cache
 def _filters(size: int, bands: int) -> Floats:
-    """[frequencies, bands]: triangles of equal area on Slaney's scale, linear up to 1 kHz.
-
-    Not faster-whisper's, since benchmarks/cuda_attention.py has to run without it installed.
-    """
+    """[frequencies, bands]: triangles of equal area on Slaney's scale, linear up to 1 kHz."""
     mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
     corners = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
     hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
@@ -41,7 +38,7 @@ def log_mel(samples: Floats, bands: int, frames: int) -> Floats:
     """Whisper's input, [bands, frames], for the samples followed by silence."""
     padded = np.pad(np.pad(samples, (0, _FFT)), (_FFT // 2, 0), mode="reflect")
     heard = _log_bands(padded, _HANN, bands)[:frames]
-    floor = max(heard.max() - 8, -10)
+    floor = np.maximum(heard.max() - 8, -10)
     mel = np.full((bands, frames), floor, np.float32)
     mel[:, : len(heard)] = np.maximum(heard, floor).T
     return (mel + 4) / 4

@@ -70,7 +70,7 @@ def _open(part: Part, raw_pcm: bool) -> InputContainer:
             options = options | {"fflags": "+noparse"}
             return av.open(part, "r", container_options=options, metadata_errors="ignore")
         return container
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         part.seek(0)
         raise InvalidMedia(_explain(part.read(16) or b""), "file") from None
 
@@ -141,7 +141,7 @@ class Recording:
             try:
                 with _open(part, self._raw_pcm) as container:
                     yield from frames_and_gaps(container, _choose_track(container, self._track))
-            except (InvalidMedia, InvalidOption):
+            except InvalidMedia, InvalidOption:
                 yield Gap(0, damaged=True)  # of unknown length
 
     def _convert(self, channel: int | None) -> Iterator[Floats]:

@@ -29,7 +29,7 @@ def stores_times(container: InputContainer) -> bool:
 
 def _decoded(
     container: InputContainer, stream: AudioStream
-) -> Iterator[tuple["av.Packet[Any]", list[AudioFrame] | None]]:
+) -> Iterator[tuple[av.Packet[Any], list[AudioFrame] | None]]:
     """Each packet and its frames, which are None if it could not be read or decoded."""
     for _ in range(_MAX_FAILED_READS):
         try:
@@ -39,7 +39,7 @@ def _decoded(
                 except av.FFmpegError:
                     yield packet, None
             return
-        except (av.FFmpegError, IndexError):
+        except av.FFmpegError, IndexError:
             yield av.Packet(), None  # reading resumes after the bad spot
 
 

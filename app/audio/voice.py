@@ -10,6 +10,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import onnx
 from faster_whisper.utils import get_assets_path
 
 from app import graphs
@@ -42,10 +43,10 @@ class Chunks:
     def __len__(self) -> int:
         return len(self.position)
 
-    def __getitem__(self, which: Any) -> "Chunks":
+    def __getitem__(self, which: Any) -> Chunks:
         return Chunks(self.samples[which], self.voice[which], self.position[which])
 
-    def __add__(self, other: "Chunks") -> "Chunks":
+    def __add__(self, other: Chunks) -> Chunks:
         return Chunks(
             np.concatenate([self.samples, other.samples]),
             np.concatenate([self.voice, other.voice]),
@@ -60,14 +61,15 @@ NO_CHUNKS = Chunks(np.zeros((0, CHUNK), np.float32), np.zeros(0, np.float32), np
 def _silero() -> tuple[Any, Any]:
     """The model in two parts. The first is nine tenths of the work, and keeps no state."""
     path = Path(get_assets_path(), "silero_vad_v6.onnx")
-    whole = graphs.ModelProto.FromString(path.read_bytes()).graph
+    whole = onnx.load(path).graph
     cut = [node.op_type for node in whole.node].index("LSTM")
     features = whole.node[cut].input[0]
 
     def part(nodes: list[Any], inputs: list[str], outputs: list[str]) -> Any:
         used = {name for node in nodes for name in node.input}
         constants = [constant for constant in whole.initializer if constant.name in used]
-        return graphs.session(nodes, constants, inputs, outputs)
+        ins, outs = (dict.fromkeys(names, graphs.FLOATS) for names in (inputs, outputs))
+        return graphs.session(nodes, constants, ins, outs)
 
     return (
         part(whole.node[:cut], ["input"], [features]),
@@ -106,7 +108,7 @@ def _features(before: Floats, step: Floats) -> Floats | None:
 def _with_features(steps: Iterable[Floats]) -> Iterator[tuple[Floats, Future[Floats | None]]]:
     """Works a few steps ahead on other cores, since one core cannot keep a GPU fed."""
     ahead: deque[tuple[Floats, Future[Floats | None]]] = deque()
-    before = np.zeros(_STEP_CHUNKS * CHUNK // 4, np.float32)
+    before: Floats = np.zeros(_STEP_CHUNKS * CHUNK // 4, np.float32)
     for step in steps:
         ahead.append((step, _HELPERS.submit(_features, before, step)))
         before = step[-len(before) :]

@@ -82,7 +82,7 @@ class Window:
         seconds: Floats = np.interp(times / CHUNK_SECONDS, np.arange(len(running)), running)
         return seconds
 
-    def halves(self) -> tuple["Window", "Window"]:
+    def halves(self) -> tuple[Window, Window]:
         count = len(self.chunks)
         first, rest = _cut(self.chunks, count // 4, count * 3 // 4, later_bonus=0)
         return replace(first, tentative=self.tentative), replace(self, chunks=rest)

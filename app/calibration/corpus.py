@@ -53,7 +53,7 @@ class Speech:
     def seconds(self) -> float:
         return len(self.samples) / SAMPLE_RATE
 
-    def excerpt(self, first: int, after: int, lead: float, tail: float) -> "Speech":
+    def excerpt(self, first: int, after: int, lead: float, tail: float) -> Speech:
         """Some of the words, with up to `lead` and `tail` seconds of the pauses around them."""
         before = self.spans[first - 1, 1] if first else 0
         following = self.spans[after, 0] if after < len(self.words) else self.seconds

@@ -19,16 +19,15 @@ from app.calibration.corpus import Labels, Speech, phrases, read_corpus
 from app.calibration.scenes import scenes
 from app.calibration.scoring import Accuracy, reference_spans
 from app.engines.base import Job
+from app.engines.whisper.attention import Head
 from app.engines.whisper.calibration import Calibration, own_calibrations
-from app.engines.whisper.decoding import Row
 from app.engines.whisper.engine import WhisperEngine
+from app.engines.whisper.timer import Untimed
 from app.errors import SetupError
 from app.options import Options
 from app.settings import Settings
 from app.task import Done, Task
-from app.timing.attention import Head
 from app.timing.fitting import Example, fit, head_merits
-from app.timing.words import Piece
 from app.worker.client import Worker
 
 _GREEDY = Options(beam_size=1, temperature=(0,), alignment="standard")
@@ -49,8 +48,7 @@ class Report:
 
 @dataclass(frozen=True)
 class _Heard:
-    row: Row
-    words: list[list[Piece]]
+    window: Untimed
     spans: Floats
 
 
@@ -87,9 +85,8 @@ class _Listening:
             words = self._engine.words_of(row)
             texts = ["".join(piece.text for piece in word) for word in words]
             if words and not row.best.loops(_GREEDY):
-                heard.append(
-                    _Heard(row, words, reference_spans(texts, scene.words, scene.spans, exact))
-                )
+                spans = reference_spans(texts, scene.words, scene.spans, exact)
+                heard.append(_Heard(Untimed(row, words), spans))
         return heard
 
     def hear(self, speeches: Sequence[Speech], exact: bool, title: str) -> Iterator[_Heard]:
@@ -107,7 +104,7 @@ class _Listening:
                 yield from heard
 
     def example(self, heard: _Heard, heads: list[Head]) -> Example:
-        evidence = self._engine.timer.evidence(heard.row, heard.words, heads)
+        evidence = self._engine.timer.evidence([heard.window], heads)
         # Half precision, since an hour of these is held at once.
         shares, states = (array.astype(np.float16) for array in (evidence.shares, evidence.states))
         return Example(replace(evidence, shares=shares, states=states), heard.spans)
@@ -152,8 +149,9 @@ def calibrate(
     errors: dict[str, list[Floats]] = {"standard": [], "calibrated": []}
     for heard in listening.hear(corpus[::stride], True, "Measuring"):
         for method, found in errors.items():
-            job = replace(heard.row.job, options=Options.parse({"alignment": method}))
-            words = timer.time_words(replace(heard.row, job=job), heard.words)
+            row = heard.window.row
+            job = replace(row.job, options=Options.parse({"alignment": method}))
+            [words] = timer.time_words([replace(heard.window, row=replace(row, job=job))])
             found.append(np.array([(word.start, word.end) for word in words]) - heard.spans)
     standard, calibrated = (np.concatenate([np.empty((0, 2)), *found]) for found in errors.values())
     if not (matched := int((~np.isnan(standard[:, 0])).sum())):

@@ -49,7 +49,7 @@ class Accuracy:
     mean_seconds: float
 
     @classmethod
-    def of(cls, errors: Floats) -> "Accuracy":
+    def of(cls, errors: Floats) -> Accuracy:
         sizes = abs(errors[~np.isnan(errors)])
         return cls(float((sizes <= TOLERANCE_SECONDS + 1e-6).mean()), float(sizes.mean()))
 

@@ -52,7 +52,7 @@ class _Batch:
         options: Options,
         script: Script | None,
         outputs: Outputs,
-        bar: "tqdm[Any]",
+        bar: tqdm[Any],
     ) -> None:
         self._worker = worker
         self._options = options

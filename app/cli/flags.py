@@ -1,13 +1,11 @@
 """Command-line flags from the pydantic models that declare options and settings."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from app.errors import InvalidOption
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def add_flags(parser: ArgumentParser, model: type[BaseModel], title: str) -> None:
@@ -25,7 +23,7 @@ def add_flags(parser: ArgumentParser, model: type[BaseModel], title: str) -> Non
         group.add_argument(f"--{name.replace('_', '-')}", **how)
 
 
-def read_flags(arguments: Namespace, model: type[Model]) -> Model:
+def read_flags[Model: BaseModel](arguments: Namespace, model: type[Model]) -> Model:
     given = {name: value for name, value in vars(arguments).items() if name in model.model_fields}
     try:
         return model(**given)

@@ -55,6 +55,9 @@ class Engine(Protocol):
     def warm_up(self, samples: Floats) -> None:
         """Run every stage of inference once."""
 
+    def release_memory(self) -> None:
+        """Give back what is only held in reserve. Called after memory has run out."""
+
     def batch_key(self, job: Job) -> Hashable:
         """Jobs with equal keys can share a batch without changing each other's results."""
 

@@ -85,7 +85,7 @@ class Breaks:
         furthest = self._line_reach
         for _ in range(options.max_lines - 1):
             furthest = [self._line_reach[stop] for stop in furthest]
-        self._cue_reach = list(map(min, self._cue_reach, furthest))
+        self._cue_reach = list(map(min, self._cue_reach, furthest, strict=False))
 
     def _reach(self, fits: Callable[[int, int], bool]) -> list[int]:
         """For each unit, the first that cannot go with it. Alone, a unit always fits."""

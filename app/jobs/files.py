@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 from uuid import uuid4
 
 import fsspec
@@ -15,8 +14,6 @@ from pydantic import BaseModel, ValidationError
 
 from app.errors import DiskFull, SaidwhenError, SetupError
 from app.jobs.job import StoredRequest, StoredResult
-
-Document = TypeVar("Document", bound=BaseModel)
 
 
 class Files:
@@ -104,7 +101,7 @@ class Files:
         if self._is_local:
             Path(self._path(name)).mkdir(0o700, parents=True, exist_ok=True)
 
-    def _read(self, name: str, kind: type[Document]) -> Document:
+    def _read[Document: BaseModel](self, name: str, kind: type[Document]) -> Document:
         try:
             return kind.model_validate_json(self._fs.cat_file(self._path(name)))
         except ValidationError as error:

@@ -176,7 +176,7 @@ class Ledger:
                         "attributes": record.model_dump(),
                     }
                 )
-        except (Busy, dbos_error.DBOSWorkflowIDInUseError):
+        except Busy, dbos_error.DBOSWorkflowIDInUseError:
             self.files.erase(record.folder)
             if self.row(id) is None:
                 raise

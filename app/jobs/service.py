@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from app.errors import SaidwhenError, Unavailable
 from app.jobs.settings import QueueSettings
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _HEAD_START_SECONDS = 0.5  # importing DBOS holds the GIL, and would delay the first /ready
 _RETRY_SECONDS = 5
@@ -38,7 +37,7 @@ class Service:
     def is_ready(self) -> bool:
         return self._engine is not None
 
-    async def call(self, action: Callable[["Engine"], T]) -> T:
+    async def call[T](self, action: Callable[[Engine], T]) -> T:
         """Runs a blocking action on a thread."""
         self._wanted.set()
         try:

@@ -29,33 +29,41 @@ def dtw(cost: Floats) -> Ints:
     return entries
 
 
-def path_with_pauses(words: Floats, pause: Floats, pause_cost: float) -> Ints:
-    """Each word's first frame and the frame after its last, [words, 2], on the best-scoring path
-    through pause, word, pause, ..., pause.
+def paths_with_pauses(
+    words: Floats, pause: Floats, counts: Ints, lengths: Ints, pause_cost: float
+) -> Ints:
+    """Each word's first frame and the frame after its last, [windows, words, 2], on each window's
+    best-scoring path through pause, word, pause, ..., pause.
 
-    `words` is [words, frames] and `pause` is [frames]. Every word takes a frame at least, so there
-    must be as many frames as words. A pause may be skipped; one between words costs `pause_cost`.
+    `words` is [windows, words, frames] and `pause` is [windows, frames]. Of these, a window has
+    `counts` words and `lengths` frames; the rest is padding. Every word takes a frame at least, so
+    there must be as many frames as words. A pause may be skipped; one between words costs
+    `pause_cost`.
     """
-    count, frames = words.shape
-    # Scores are taken relative to the pause, so that pausing adds nothing to a path.
-    running = np.zeros((count, frames + 1))
-    np.cumsum(words - pause, axis=1, dtype=np.float64, out=running[:, 1:])
-    starting = np.empty((count, frames + 1))
-    ending = np.full((count, frames + 1), -np.inf)
-    arrival = np.zeros(frames + 1)
-    for word in range(count):
-        starting[word] = arrival - running[word]
-        ending[word, 1:] = running[word, 1:] + np.maximum.accumulate(starting[word, :-1])
-        arrival = np.maximum(ending[word], np.maximum.accumulate(ending[word]) - pause_cost)
+    windows, most, frames = words.shape
+    starting = np.empty((most, windows, frames + 1))
+    ending = np.empty_like(starting)
+    ending[:, :, 0] = -np.inf
+    running, arrival = np.zeros((2, windows, frames + 1))
+    for word in range(most):
+        # Scores are taken relative to the pause, so that pausing adds nothing to a path.
+        np.cumsum(words[:, word] - pause, axis=1, dtype=np.float64, out=running[:, 1:])
+        starting[word] = arrival - running
+        ending[word, :, 1:] = running[:, 1:] + np.maximum.accumulate(starting[word, :, :-1], axis=1)
+        arrival = np.maximum(ending[word], np.maximum.accumulate(ending[word], axis=1) - pause_cost)
 
-    spans = np.empty((count, 2), np.int64)
-    start = frames
-    for word in reversed(range(count)):
-        end = int(ending[word, : start + 1].argmax())
-        if word < count - 1 and ending[word, start] >= ending[word, end] - pause_cost:
-            end = start
-        start = int(starting[word, :end].argmax())
-        spans[word] = start, end
+    def best_before(scores: Floats, limits: Ints) -> Ints:
+        best: Ints = np.where(np.arange(frames + 1) < limits[:, None], scores, -np.inf).argmax(1)
+        return best
+
+    spans, each = np.empty((windows, most, 2), np.int64), np.arange(windows)
+    start = lengths
+    for word in reversed(range(most)):
+        end = best_before(ending[word], start + 1)
+        touches_next = ending[word, each, start] >= ending[word, each, end] - pause_cost
+        end = np.where(touches_next & (word < counts - 1), start, end)
+        start = np.where(word < counts, best_before(starting[word], end), start)
+        spans[:, word, 0], spans[:, word, 1] = start, end
     return spans
 
 

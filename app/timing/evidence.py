@@ -1,11 +1,12 @@
-"""What the calibrated read-out looks at, for each 20 ms frame of a window."""
+"""What the calibrated read-out looks at, for each 20 ms frame of a batch of windows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints, namespace
+from app.arrays import DeviceArray, Floats, Ints, namespace, stack_padded
 from app.audio.mel import HOP, band_levels, levels
+from app.timing.extent import Extent
 
 _BANDS = 10
 
@@ -13,45 +14,59 @@ _BANDS = 10
 @dataclass(frozen=True)
 class Evidence:
     shares: DeviceArray
-    """[heads, tokens + 1, frames]: each row's share of the attention that a frame gets."""
+    """[heads, windows, rows, frames]: each row's share of the attention that a frame gets."""
     mass: DeviceArray
-    """[heads, frames]: how much attention each frame gets at all."""
+    """[heads, windows, frames]: how much attention each frame gets at all."""
     states: DeviceArray
-    """[frames, width]: the encoder's output."""
+    """[windows, frames, width]: the encoder's output."""
     sound: Floats
-    """[features, frames]"""
-    tokens: Ints
-    """[words, 2]: each word's first token, and the one after its last."""
+    """[windows, features, frames]"""
+    tokens: list[Ints]
+    """For each window, [words, 2]: each word's first token, and the one after its last."""
+    extent: Extent
 
     @classmethod
     def gather(
-        cls, attention: DeviceArray, states: DeviceArray, samples: Floats, tokens: Ints
-    ) -> "Evidence":
-        """`attention` is [heads, tokens + 1, frames]; its row k predicts token k. It is used up."""
-        frames = attention.shape[2]
-        attention *= 1 / (attention.sum(axis=2, keepdims=True) + 1e-30)
-        mass = attention.sum(axis=1)
-        attention *= 1 / (mass[:, None] + 1e-12)
-        return cls(attention, mass, states[:frames], sound_features(samples, frames), tokens)
+        cls,
+        attention: DeviceArray,
+        states: DeviceArray,
+        sounds: list[Floats],
+        tokens: list[Ints],
+        extent: Extent,
+    ) -> Evidence:
+        """`attention` is [heads, windows, rows, frames], and is used up."""
+        attention *= extent.real_frames[:, None]
+        attention *= extent.real_rows[:, :, None] / (attention.sum(axis=3, keepdims=True) + 1e-30)
+        mass = attention.sum(axis=2)
+        attention *= 1 / (mass[:, :, None] + 1e-12)
+        states = states[:, : attention.shape[3]]
+        return cls(attention, mass, states, stack_padded(sounds), tokens, extent)
+
+    @property
+    def word_counts(self) -> Ints:
+        return np.array([len(words) for words in self.tokens])
 
     def word_features(self) -> DeviceArray:
-        """[2 * heads, words, frames]: the share of a word's rows, then of the row after them."""
+        """[2 * heads, windows, words, frames]: the share of a word's rows, then of the next row."""
         xp = namespace(self.shares)
-        rows = np.arange(self.shares.shape[1])
-        inside = (self.tokens[:, :1] <= rows) & (rows < self.tokens[:, 1:])
+        tokens, rows = stack_padded(self.tokens), np.arange(self.shares.shape[2])
+        inside = (tokens[..., :1] <= rows) & (rows < tokens[..., 1:])
         shares = self.shares.astype("float32", copy=False)
+        windows, after = xp.arange(len(tokens))[:, None], xp.asarray(tokens[..., 1])
         features = xp.concatenate(
-            [xp.asarray(inside, "float32") @ shares, shares[:, xp.asarray(self.tokens[:, 1])]]
+            [xp.asarray(inside, "float32") @ shares, shares[:, windows, after]]
         )
         return xp.sqrt(features, out=features)
 
-    def frame_features(self, probe: Floats) -> DeviceArray:
-        """[features, frames]. `probe` reads pauses and word edges off the encoder's output."""
+    def frame_features(self, probe: DeviceArray) -> DeviceArray:
+        """[features, windows, frames]. `probe` reads pauses and word edges off the encoding."""
         xp = namespace(self.shares)
-        weights = xp.asarray(probe)
-        probed = self.states.astype("float32", copy=False) @ weights[:-1] + weights[-1]
+        windows, frames, width = self.states.shape
+        states = self.states.astype("float32", copy=False).reshape(-1, width)
+        probed = (states @ probe[:-1] + probe[-1]).T.reshape(-1, windows, frames)
         mass = xp.minimum(2 * xp.sqrt(self.mass), 2)
-        return xp.concatenate([xp.asarray(self.sound), probed.T, mass])
+        sound = xp.asarray(self.sound).transpose(1, 0, 2)
+        return xp.concatenate([sound, probed * self.extent.real_frames, mass])
 
 
 def sound_features(samples: Floats, frames: int) -> Floats:
@@ -72,7 +87,7 @@ def sound_features(samples: Floats, frames: int) -> Floats:
         [
             (bands - band_peaks) / 2 + 0.7,
             (level - peak) / 2 + 0.7,
-            2 * np.clip((level - floor) / max(peak - floor, 1), 0, 1.2) - 1,
+            2 * np.clip((level - floor) / np.maximum(peak - floor, 1), 0, 1.2) - 1,
             2 * abs(padded[:, 2:] - padded[:, :-2]).mean(axis=0),
         ]
     )

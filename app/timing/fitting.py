@@ -23,12 +23,13 @@ _EDGE_OFFSET_SECONDS = 0.03
 @dataclass(frozen=True)
 class Example:
     evidence: Evidence
+    """Of one window."""
     spans: Floats
     """[words, 2]: the true times, NaN for words that the reference lacks."""
 
     @property
     def frame_times(self) -> Floats:
-        return (np.arange(self.evidence.mass.shape[1]) + 0.5) * FRAME_SECONDS
+        return (np.arange(int(self.evidence.extent.frames[0])) + 0.5) * FRAME_SECONDS
 
     def frame_labels(self) -> Ints:
         """Each frame's word, or that it is a pause or unknown."""
@@ -42,7 +43,7 @@ class Example:
 
 def head_merits(example: Example) -> Floats:
     """For each head, how much more it says of the word being spoken than of the others."""
-    features, labels = example.evidence.word_features(), example.frame_labels()
+    features, labels = example.evidence.word_features()[:, 0], example.frame_labels()
     frames = np.flatnonzero(labels >= 0)
     margins = features[:, labels[frames], frames] - features.mean(axis=1)[:, frames]
     merits: Floats = margins.sum(axis=1).reshape(2, -1).max(axis=0)
@@ -64,7 +65,7 @@ def _descend(
 
 def _fit_probe(examples: Sequence[Example]) -> Floats:
     """Ridge regression from the encoder's output to: a pause, just before a word, just into one."""
-    width = examples[0].evidence.states.shape[1] + 1
+    width = examples[0].evidence.states.shape[2] + 1
     gram, moments = np.zeros((width, width)), np.zeros((width, 3))
     for example in examples:
         labels = example.frame_labels()
@@ -72,7 +73,7 @@ def _fit_probe(examples: Sequence[Example]) -> Floats:
         bumps = [np.nansum(np.exp(-((since_start - at) ** 2) / 2), axis=1) for at in (-1, 1)]
         targets = 3 * np.stack([labels == _PAUSE, *bumps], axis=1)
         states = np.pad(
-            example.evidence.states.astype(np.float32), [(0, 0), (0, 1)], constant_values=1
+            example.evidence.states[0].astype(np.float32), [(0, 0), (0, 1)], constant_values=1
         )
         known = labels != _UNKNOWN
         gram += states[known].T @ states[known]
@@ -85,8 +86,8 @@ def _fit_path(examples: Sequence[Example], probe: Floats, random: Generator) -> 
     """In each frame of a tile, a softmax over the nearest words and the pause."""
     tiles = []
     for example in examples:
-        words = example.evidence.word_features()
-        frames, labels = example.evidence.frame_features(probe), example.frame_labels()
+        words = example.evidence.word_features()[:, 0]
+        frames, labels = example.evidence.frame_features(probe)[:, 0], example.frame_labels()
         spare_words, last_start = words.shape[1] - _TILE_WORDS, len(labels) - _TILE_FRAMES
         words = np.pad(words, [(0, 0), (0, max(-spare_words, 0)), (0, 0)])
         for start in [*range(0, last_start, _TILE_FRAMES), last_start] if last_start >= 0 else []:

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import DeviceArray, Floats, namespace
 
-Stack = list[Floats]
+Stack = list[DeviceArray]
 """Kernels of [taps, outputs, inputs + 1], with ReLU between them. The last input is a bias."""
 
 
@@ -26,25 +26,25 @@ def _shifts(taps: int, frames: int) -> list[tuple[slice, slice]]:
     ]
 
 
-def convolve(kernel: Floats, x: DeviceArray) -> DeviceArray:
+def convolve(kernel: DeviceArray, x: DeviceArray) -> DeviceArray:
     """[inputs, ..., frames] to [outputs, ..., frames], with zeros beyond the ends."""
-    xp = namespace(x)
-    weights = xp.asarray(kernel)
     taps, outputs, _ = kernel.shape
-    by_tap = weights[:, :, :-1].reshape(taps * outputs, -1) @ x.reshape(len(x), -1)
+    by_tap = kernel[:, :, :-1].reshape(taps * outputs, -1) @ x.reshape(len(x), -1)
     by_tap = by_tap.reshape(taps, outputs, *x.shape[1:])
-    y = xp.empty_like(by_tap[0])
-    y[...] = weights[0, :, -1].reshape(-1, *[1] * (x.ndim - 1))
+    y = namespace(x).empty_like(by_tap[0])
+    y[...] = kernel[0, :, -1].reshape(-1, *[1] * (x.ndim - 1))
     for tap, (written, read) in enumerate(_shifts(taps, x.shape[-1])):
         y[..., written] += by_tap[tap][..., read]
     return y
 
 
-def forward(stack: Stack, x: DeviceArray) -> list[DeviceArray]:
-    """Every layer's input, and then the output."""
+def forward(stack: Stack, x: DeviceArray, real: DeviceArray = None) -> list[DeviceArray]:
+    """Every layer's input, and then the output. `real` is 0 for frames that are padding: there `x`
+    must be zero, and the hidden layers are made so, as they are beyond the ends."""
     values = [x]
     for kernel in stack[:-1]:
-        values.append(namespace(x).maximum(convolve(kernel, values[-1]), 0))
+        hidden = namespace(x).maximum(convolve(kernel, values[-1]), 0)
+        values.append(hidden if real is None else hidden * real)
     return [*values, convolve(stack[-1], values[-1])]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.arrays import DeviceArray, Floats, Ints, namespace, to_host
 from app.timing.dtw import dtw
+from app.timing.extent import Extent
 
 FRAME_SECONDS = 0.02
 MEDIAN_FILTER_WIDTH = 7
@@ -16,36 +17,43 @@ _AUDIBLE_SHARE = 0.2  # of the way from the floor to the peak, in decibels
 _PAUSE_LEVELS = 12  # longer than the closure of a stop consonant
 
 
-def median_filter(values: DeviceArray, width: int) -> DeviceArray:
-    """Along the last axis, reflecting at the ends."""
+def median_filter(values: DeviceArray, lengths: Ints, width: int) -> DeviceArray:
+    """Along the frames of [heads, windows, rows, frames], reflecting at each window's own ends."""
     xp, frames, reach = namespace(values), values.shape[-1], width // 2
     if frames <= reach:
         return values
-    padded = xp.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], mode="reflect")
+    padded = xp.concatenate([values[..., reach:0:-1], values, values[..., :reach]], axis=3)
+    last, steps = reach + lengths[:, None] - 1, np.arange(1, reach + 1)
+    windows, by_frame = xp.arange(len(lengths))[:, None], padded.transpose(1, 3, 0, 2)
+    by_frame[windows, xp.asarray(last + steps)] = by_frame[windows, xp.asarray(last - steps)]
     # A sorting network over whole arrays is many times faster than sorting each frame's few values.
-    lanes = [padded[..., shift : shift + frames] for shift in range(width)]
+    shifted = [padded[..., shift : shift + frames] for shift in range(width)]
     for settled in range(reach + 1):
         for i in range(width - 1 - settled):
-            pair = lanes[i : i + 2]
-            lanes[i : i + 2] = xp.minimum(*pair), xp.maximum(*pair)
-    return lanes[reach]
+            pair = shifted[i : i + 2]
+            shifted[i : i + 2] = xp.minimum(*pair), xp.maximum(*pair)
+    return shifted[reach]
 
 
-def mean_attention(layers: Iterable[DeviceArray]) -> Floats:
-    """[rows, frames] from each layer's [heads, rows, frames], holding one layer at a time."""
+def mean_attention(layers: Iterable[DeviceArray], extent: Extent) -> list[Floats]:
+    """Each window's [rows, frames], from each layer's [heads, windows, rows, frames]. One layer is
+    held at a time."""
+    real = extent.real_rows[:, :, None]
+    weight = real / real.sum(axis=1, keepdims=True)
     total: DeviceArray = 0
     heads = 0
     for attention in layers:
-        centred = attention - attention.mean(axis=1, keepdims=True)
-        scaled = centred / (attention.std(axis=1, keepdims=True) + 1e-20)
-        total += median_filter(scaled, MEDIAN_FILTER_WIDTH).sum(axis=0)
+        centred = attention - (attention * weight).sum(axis=2, keepdims=True)
+        deviation = (centred * centred * weight).sum(axis=2, keepdims=True) ** 0.5
+        scaled = centred * (real / (deviation + 1e-20))
+        total += median_filter(scaled, extent.frames, MEDIAN_FILTER_WIDTH).sum(axis=0)
         heads += len(attention)
-    return to_host(total / heads)
+    return extent.crop(to_host(total / heads))
 
 
-def row_times(layers: Iterable[DeviceArray]) -> Floats:
+def row_times(layers: Iterable[DeviceArray], extent: Extent) -> list[Floats]:
     """When each row is entered: the end of its input token, the start of the one it predicts."""
-    return dtw(-mean_attention(layers)) * FRAME_SECONDS
+    return [dtw(-matrix) * FRAME_SECONDS for matrix in mean_attention(layers, extent)]
 
 
 def trim_to_sound(spans: Floats, levels: Floats) -> Floats:

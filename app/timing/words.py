@@ -49,7 +49,7 @@ class TimedWord:
     pieces: tuple[Piece, ...]
     """Their times are set only if token times were asked for."""
 
-    def shifted(self, seconds: float, start: float, end: float) -> "TimedWord":
+    def shifted(self, seconds: float, start: float, end: float) -> TimedWord:
         """Moved by `seconds`, then given these edges, with its pieces kept inside them."""
         if not self.pieces[-1].end:
             return TimedWord(self.text, start, end, self.pieces)

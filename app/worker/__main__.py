@@ -8,10 +8,8 @@ import threading
 import time
 from concurrent.futures import CancelledError
 
-import numpy as np
-
-from app.audio import SAMPLE_RATE
 from app.audio.voice import detect_voice
+from app.batches import NOISE
 from app.engines import load_engine
 from app.errors import SaidwhenError, SetupError
 from app.logs import configure_logging
@@ -29,11 +27,10 @@ log = logging.getLogger("app.worker")
 def _start(settings: Settings) -> Scheduler:
     """A real inference, so that a missing library fails now and not at the first request."""
     engine = load_engine(settings)
-    noise = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE).astype(np.float32)
-    list(detect_voice([noise]))
-    engine.warm_up(noise)
+    list(detect_voice([NOISE]))
+    engine.warm_up(NOISE)
     stock_small_chunks()
-    return Scheduler(engine)
+    return Scheduler(engine, on_broken=lambda: os._exit(1))  # the parent starts another
 
 
 def _beat(channel: Channel) -> None:

@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 from onnx_asr.resolver import model_repos
 
+from app import cuda
 from app.engines import load_engine
 from app.engines.onnx import runtime
 from app.engines.onnx.catalogue import VARIANTS, locate
@@ -79,19 +80,18 @@ def gpu(monkeypatch):
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         pytest.skip("needs the CPU build of ONNX Runtime")
     monkeypatch.setattr(runtime, "choose_device", lambda _: "cuda")
+    cuda.onnx_obstacle.cache_clear()
+    yield
+    cuda.onnx_obstacle.cache_clear()
 
 
 def test_a_gpu_without_the_gpu_build(gpu, tmp_path, caplog):
-    model = str(write_model(tmp_path, CTC))
-    with pytest.raises(SetupError, match=r"built without CUDA.*onnxruntime-gpu"):
-        load_engine(Settings(model=model, device="cuda"))
     with caplog.at_level(logging.WARNING):
-        load_engine(Settings(model=model, device="auto"))
+        load_engine(Settings(model=str(write_model(tmp_path, CTC)), device="cuda"))
     assert "runs on the CPU" in caplog.text and "onnxruntime-gpu" in caplog.text
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
-def test_a_quiet_fall_back_to_the_cpu_is_an_error(gpu, tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "uses_cuda", lambda _: True)
-    with pytest.raises(SetupError, match="could not start CUDA"):
-        load_engine(Settings(model=str(write_model(tmp_path, CTC)), device="cuda"))
+def test_a_gpu_build_that_cannot_start_cuda_names_the_driver(gpu, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    assert "driver 580" in cuda.onnx_obstacle()

@@ -3,7 +3,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from app.timing.dtw import dtw, path_with_pauses, spread_out
+from app.timing.dtw import dtw, paths_with_pauses, spread_out
 from app.timing.standard import median_filter, trim_to_sound
 
 
@@ -41,7 +41,8 @@ def test_dtw_finds_a_path_planted_in_noise():
 @pytest.mark.parametrize("seed", range(20))
 def test_the_path_with_pauses_is_the_best_of_all(seed):
     random = np.random.default_rng(seed)
-    words, pause = random.normal(size=(3, 8)), random.normal(size=8)
+    padded_words, padded_pause = random.normal(size=(2, 5, 11)), random.normal(size=(2, 11))
+    words, pause = padded_words[1, :3, :8], padded_pause[1, :8]
 
     def score(spans):
         gains = sum((words[n] - pause)[start:end].sum() for n, (start, end) in enumerate(spans))
@@ -49,7 +50,8 @@ def test_the_path_with_pauses_is_the_best_of_all(seed):
 
     every = (np.reshape(edges, (3, 2)) for edges in combinations_with_replacement(range(9), 6))
     best = max((spans for spans in every if (spans[:, 1] > spans[:, 0]).all()), key=score)
-    assert path_with_pauses(words, pause, 0.7).tolist() == best.tolist()
+    paths = paths_with_pauses(padded_words, padded_pause, np.array([5, 3]), np.array([11, 8]), 0.7)
+    assert paths[1, :3].tolist() == best.tolist()
 
 
 def test_spreading_orders_bad_spans_and_leaves_good_ones():
@@ -62,10 +64,14 @@ def test_spreading_orders_bad_spans_and_leaves_good_ones():
 
 @pytest.mark.parametrize("width", [3, 7])
 def test_median_filter(width):
-    values = np.random.default_rng(0).normal(size=(2, 3, 30))
-    padded = np.pad(values, [(0, 0), (0, 0), (width // 2,) * 2], "reflect")
-    expected = np.median(np.lib.stride_tricks.sliding_window_view(padded, width, 2), axis=3)
-    assert np.array_equal(median_filter(values, width), expected)
+    values, lengths = np.random.default_rng(0).normal(size=(2, 3, 4, 30)), np.array([30, 9, 29])
+    filtered = median_filter(values, lengths, width)
+    for window, length in enumerate(lengths):
+        padded = np.pad(
+            values[:, window, :, :length], [(0, 0), (0, 0), (width // 2,) * 2], "reflect"
+        )
+        expected = np.median(np.lib.stride_tricks.sliding_window_view(padded, width, 2), axis=3)
+        assert np.array_equal(filtered[:, window, :, :length], expected)
 
 
 def test_trimming_drops_the_pause_that_a_word_swallowed():

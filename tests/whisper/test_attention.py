@@ -8,15 +8,15 @@ import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
 from app.audio.mel import log_mel
+from app.engines.whisper.attention import AttentionPass, float_linear
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.int8 import int8_linear
 from app.engines.whisper.network import Network
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
-from app.timing.attention import AttentionPass, float_linear
 from app.timing.dtw import dtw
+from app.timing.extent import Extent
 from app.timing.standard import mean_attention
-from benchmarks.cuda_attention import compare
 from tests.speech import RATE, SENTENCES, speak
 
 
@@ -25,7 +25,7 @@ def test_attention_reproduces_the_path_of_align(settings, sentences):
     folder = locate("tiny", "float32", settings.cache_dir)
     network, vocabulary = Network(folder, "cpu", "float32", 1, 2), Vocabulary(folder, True)
     samples = speak(SENTENCES[:sentences])[0]
-    states, frames = network.encode([log_mel(samples, 80, 3000)]), len(samples) // 320
+    states, frames = np.stack(network.encode([log_mel(samples, 80, 3000)])), len(samples) // 320
     start, text = (
         vocabulary.start("en", "transcribe"),
         vocabulary.encode(" " + " ".join(SENTENCES[:sentences])),
@@ -38,12 +38,12 @@ def test_attention_reproduces_the_path_of_align(settings, sentences):
     heads = [
         tuple(head) for head in json.loads((folder / "config.json").read_bytes())["alignment_heads"]
     ]
-    layers = AttentionPass(Weights(folder / "model.bin"), np)(
-        states[0], [*start, *text, vocabulary.end_of_text], heads
-    )
+    tokens = [*start, *text, vocabulary.end_of_text]
+    layers = AttentionPass(Weights(folder / "model.bin"), np)(states, [tokens], heads)
     # `align` takes its softmax over the real frames, and standardises over every row.
-    matrix = mean_attention(
-        a[..., :frames] / a[..., :frames].sum(axis=2, keepdims=True) for a in layers
+    [matrix] = mean_attention(
+        (a[..., :frames] / a[..., :frames].sum(axis=3, keepdims=True) for a in layers),
+        Extent.of(np.array([len(tokens)]), np.array([frames]), np),
     )
     entries = dict(reversed(theirs.alignments))
     assert dtw(-matrix[len(start) - 1 : -1]).tolist() == [entries[row] for row in sorted(entries)]
@@ -51,9 +51,9 @@ def test_attention_reproduces_the_path_of_align(settings, sentences):
 
 def test_scoring_a_text_gives_the_probabilities_of_generating_it(engine):
     network, start = engine.network, engine.vocabulary.start("en", "transcribe")
-    states = network.encode([log_mel(speak(SENTENCES[:2])[0], 80, 3000)])
+    states = np.stack(network.encode([log_mel(speak(SENTENCES[:2])[0], 80, 3000)]))
     [generated] = network.generate(states, [start], 100, beam_size=1)
-    scores = network.score(states[0], start, generated.tokens)
+    [scores] = network.score(states, start, [generated.tokens])
     assert scores == pytest.approx(generated.probabilities, abs=0.1)
 
 
@@ -64,17 +64,12 @@ def test_mel_equals_faster_whispers_on_padded_audio(bands):
     assert np.allclose(log_mel(samples, bands, 3000), expected, atol=1e-3)
 
 
-def test_the_cuda_check_runs(capsys):
-    compare(np, width=64, heads=4, tokens=10)
-    assert capsys.readouterr().out.count("100.0% agree") == 4
-
-
 def test_the_int8_pass_stays_close_to_the_float_one(engine, settings):
     weights = Weights(locate("tiny", "int8", settings.cache_dir) / "model.bin")
     [states] = engine.network.encode([log_mel(speak(SENTENCES[:2])[0], 80, 1500)])
     tokens = engine.vocabulary.start("en", "transcribe") + engine.vocabulary.encode(SENTENCES[0])
     exact, quick = (
-        next(AttentionPass(weights, np, linear)(states, tokens, [(3, 0), (3, 4)]))
+        next(AttentionPass(weights, np, linear)(states[None], [tokens], [(3, 0), (3, 4)]))
         for linear in (float_linear, int8_linear)
     )
-    assert abs(exact - quick).sum(axis=2).mean() < 0.1
+    assert abs(exact - quick).sum(axis=3).mean() < 0.1

@@ -89,7 +89,7 @@ class TranslationForm(TranscriptionForm):
 def _json_object(text: str) -> dict[str, object]:
     try:
         return dict(json.loads(text))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidOption("chunking_strategy: not valid JSON.", "chunking_strategy") from None
 
 

@@ -48,14 +48,14 @@ class Aligner:
         ]
         spelled = self._spellings(letters)
         known = {key for row in spelled for key in row if key in self._tokens}
-        columns = {key: np.logaddexp.reduce(log_probs[:, self._tokens[key]], 1) for key in known}
+        columns = {key: self._chance_of(key, log_probs) for key in known}
         anything = log_probs.max(axis=1) - _WILDCARD_COST
         scores = np.full((len(log_probs), len(spelled), self._longest), -np.inf, np.float32)
         for letter, row in enumerate(spelled):
             for length, key in enumerate(row):
                 if key in columns or not length:
                     scores[:, letter, length] = columns.get(key, anything)
-        blank = np.logaddexp.reduce(log_probs[:, self._tokens[""]], axis=1)
+        blank = self._chance_of("", log_probs)
         steps = _best_path(scores, blank)
         if not steps:
             return []
@@ -78,6 +78,10 @@ class Aligner:
             aligned.append(EmittedWord(pieces, frames * self._frame_seconds))
             first += len(where)
         return aligned
+
+    def _chance_of(self, key: str, log_probs: Floats) -> Floats:
+        """In each frame, the log-probability of any token that is spelled so."""
+        return np.asarray(np.logaddexp.reduce(log_probs[:, self._tokens[key]], axis=1))
 
     def _spellings(self, words: list[list[str]]) -> list[list[str]]:
         """For each letter, the stretches of its word that end with it, shortest first."""

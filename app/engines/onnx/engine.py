@@ -64,8 +64,6 @@ class OnnxEngine:
         self.lanes = 4 if cuda else min(cores, max(cores // 4, 2))
         self._early_seconds = variant.early_seconds
         self._network = network = Network(variant, files, runtime.session_options(settings, cuda))
-        if cuda:
-            runtime.check_on_cuda(network.model)
         seconds = min(_LONGEST_SECONDS, _MOST_FRAMES * network.frame_seconds)
         self.windows = WindowShape(seconds, _MARGIN_SECONDS)
         self._aligner = Aligner(network.spellings, network.frame_seconds)
@@ -101,6 +99,9 @@ class OnnxEngine:
 
     def warm_up(self, samples: Floats) -> None:
         self._recognition(Job(samples, Options(), None))
+
+    def release_memory(self) -> None:
+        """Nothing is held for batches, since there are none."""
 
     def batch_key(self, job: Job) -> Hashable:
         return None

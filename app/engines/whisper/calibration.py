@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from app.arrays import Floats
+from app.engines.whisper.attention import Head
 from app.errors import SetupError
-from app.timing.attention import Head
 from app.timing.readout import Readout
 
 FORMAT_VERSION = 1
@@ -43,7 +43,7 @@ class Calibration:
         partial.replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
+    def load(cls, path: Path) -> Calibration:
         try:
             with np.load(path) as file:
                 if file["version"] > FORMAT_VERSION:

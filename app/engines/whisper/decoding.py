@@ -1,9 +1,12 @@
 """Text for a batch of windows: cheaply at first, then with more effort where that looks wrong."""
 
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from app.arrays import DeviceArray, namespace
 from app.audio import SAMPLE_RATE
@@ -151,10 +154,23 @@ class Decoder:
 
     def score(self, rows: list[Row]) -> None:
         """Fills in the probabilities that are missing."""
-        for row, prompt in zip(rows, self._prompts(rows), strict=True):
+        xp = self._network.xp
+        batches: dict[Hashable, list[Row]] = defaultdict(list)
+        for number, (row, prompt) in enumerate(zip(rows, self._prompts(rows), strict=True)):
             if row.best.probabilities is None and row.best.tokens:
-                probabilities = self._network.score(row.states, prompt, row.best.tokens)
+                # A CPU gains nothing by a batch, and would pay for its padding.
+                batches[number if xp is np else (len(row.states), *prompt)].append(row)
+        for batch in batches.values():
+            states, [prompt] = xp.stack([row.states for row in batch]), self._prompts(batch[:1])
+            scores = self._network.score(states, prompt, [row.best.tokens for row in batch])
+            for row, probabilities in zip(batch, scores, strict=True):
                 row.best = replace(row.best, probabilities=probabilities)
+
+    def warm_up(self, rows: list[Row], options: Options) -> None:
+        """Runs each kind of search for a token or two."""
+        states, prompts = self._network.xp.stack([row.states for row in rows]), self._prompts(rows)
+        for temperature, beams in [(0, 1), (0, _SEARCH_BEAMS), (1, 1)]:
+            self._network.generate(states, prompts, 1, **_search(options, temperature, beams))
 
     def _prompts(self, rows: list[Row]) -> list[list[int]]:
         return [

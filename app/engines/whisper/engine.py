@@ -1,35 +1,35 @@
 """Whisper behind the Engine protocol. A window's encoding serves language, text and times."""
 
+import logging
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
 from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mel import HOP, log_mel
 from app.audio.windows import WindowShape
 from app.engines.base import Job, Recognition
+from app.engines.whisper.attention import AttentionPass, MakeLinear, float_linear, half_linear
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Hypothesis, Row
 from app.engines.whisper.int8 import int8_linear
 from app.engines.whisper.network import FULL_FRAMES, Network
-from app.engines.whisper.timer import WordTimer
+from app.engines.whisper.timer import Untimed, WordTimer
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
 from app.engines.whisper.weights import Weights
 from app.errors import InvalidOption
-from app.hardware import choose_device, core_count
+from app.hardware import choose_compute_type, choose_device, core_count
 from app.options import MULTI, Options
 from app.settings import Settings
-from app.timing.attention import AttentionPass, float_linear
-from app.timing.words import Piece, group_words, separator, whole_characters
+from app.timing.words import Piece, TimedWord, group_words, separator, whole_characters
 from app.transcript import Decoding
 
-T = TypeVar("T")
-R = TypeVar("R")
+log = logging.getLogger(__name__)
 
 _FULL_SECONDS = 30
 # A short window is encoded at the first of these lengths that leaves silence after it. Below 15 s
@@ -39,7 +39,8 @@ _TRAILING_SILENCE_SECONDS = 1.5
 _MUSIC_LANGUAGE_ODDS = 0.4  # in sound with no words, no language stands out
 _RUNNER_UP_ODDS = 0.25  # as English has when an accent is taken for Welsh
 _CPU_ROWS = 8  # in all lanes together, since the memory goes on their keys and values
-_LARGEST_BATCH = 64
+_LARGEST_CUDA_BATCH = 64  # CTranslate2's kernels have 32-bit indices, which overflow unnoticed
+_CUDA_LANES = 2
 
 
 def _encoded_seconds(job: Job) -> int:
@@ -59,6 +60,12 @@ def _choose_language(row: Row, odds: dict[str, float]) -> None:
         row.runner_up = next((other for other in others if other[1] > _RUNNER_UP_ODDS), None)
 
 
+def _linear_for(device: str, compute_type: str) -> MakeLinear:
+    if device == "cpu":
+        return int8_linear if compute_type == "int8" else float_linear
+    return half_linear if "float16" in compute_type else float_linear
+
+
 @contextmanager
 def _stage(name: str, jobs: Sequence[Job]) -> Iterator[None]:
     start = time.perf_counter()
@@ -72,13 +79,13 @@ class WhisperEngine:
 
     def __init__(self, settings: Settings) -> None:
         device, cores = choose_device(settings), core_count(settings)
-        on_gpu = device == "cuda"
+        self._on_gpu = on_gpu = device == "cuda"
         self.name = settings.model or ("turbo" if on_gpu else "small")
-        compute_type = settings.compute_type or ("float16" if on_gpu else "int8")
+        compute_type = choose_compute_type(settings, device)
         folder = locate(self.name, compute_type, settings.cache_dir)
         # On a GPU, one lane's work on the host overlaps the other's on the device.
-        self.lanes = 2 if on_gpu else max(min(cores, 4), cores // 4)
-        self._helpers = ThreadPoolExecutor(cores, "host") if cores > self.lanes else None
+        self.lanes = _CUDA_LANES if on_gpu else max(min(cores, 4), cores // 4)
+        self._each: Any = ThreadPoolExecutor(cores, "host").map if cores > self.lanes else map
 
         threads = max(cores // self.lanes, 1)
         self.network = Network(folder, device, compute_type, self.lanes + 1, threads)
@@ -87,8 +94,7 @@ class WhisperEngine:
         self._can_widen = not on_gpu and threads < cores
         self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
         weights = Weights(folder / "model.bin")
-        linear = int8_linear if compute_type == "int8" and not on_gpu else float_linear
-        attention = AttentionPass(weights, self.network.xp, linear)
+        attention = AttentionPass(weights, self.network.xp, _linear_for(device, compute_type))
         self.timer = WordTimer(
             weights, self.vocabulary, attention, self.network.alignment_heads, settings.data_dir
         )
@@ -97,14 +103,24 @@ class WhisperEngine:
         self._translates = self.network.is_multilingual and whole_decoder
         fitting = self._fit_card(weights) if on_gpu else max(round(_CPU_ROWS / self.lanes), 2)
         self.batch_size = settings.batch_size or fitting
+        if on_gpu and self.batch_size > _LARGEST_CUDA_BATCH:
+            log.warning("On CUDA, a batch holds %d windows at most.", _LARGEST_CUDA_BATCH)
+            self.batch_size = _LARGEST_CUDA_BATCH
 
     def _fit_card(self, weights: Weights) -> int:
-        """Rows for which half of the free memory holds the encoder's attention and the caches."""
+        """Rows for which half of the free memory holds word timing's attention and the caches."""
         width = weights.read("decoder/layer_norm/gamma").size
-        attention = self.timer.attention.heads_per_layer * FULL_FRAMES**2
+        attention = 4 * self.timer.attention.heads_per_layer * CONTEXT_TOKENS * FULL_FRAMES
         caches = 2 * weights.layer_count("decoder") * FULL_FRAMES * width
+        self.release_memory()
         free = self.network.xp.cuda.Device().mem_info[0]
-        return int(min(max(free / 2 / self.lanes / (4 * (attention + caches)), 1), _LARGEST_BATCH))
+        rows = free / 2 / self.lanes / (4 * (attention + caches))
+        return int(min(max(rows, 1), _LARGEST_CUDA_BATCH))
+
+    def release_memory(self) -> None:
+        if self._on_gpu:  # CuPy keeps what it frees, and CTranslate2 cannot use that
+            self.network.xp.cuda.get_current_stream().synchronize()
+            self.network.xp.get_default_memory_pool().free_all_blocks()
 
     def accept(self, options: Options, aligning: bool) -> str:
         if options.task == "translate" and not self._translates:
@@ -125,7 +141,10 @@ class WhisperEngine:
 
     def warm_up(self, samples: Floats) -> None:
         # Given words, since noise yields none to align.
-        self.recognise([Job(samples, Options(), None, words=(" a",))], alone=True)
+        job = Job(samples, Options(), None, words=(" a",))
+        rows = self.transcribe([job], alone=True)
+        self._decoder(self._network_for(alone=True)).warm_up(rows, job.options)
+        self.recognitions(rows)
 
     def batch_key(self, job: Job) -> Hashable:
         if job.words is not None:
@@ -138,14 +157,14 @@ class WhisperEngine:
     def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
         rows = self.transcribe(jobs, alone)
         with _stage("align", jobs):
-            return self._each(self._recognition, rows)
+            return self.recognitions(rows)
 
     def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
         seconds = _encoded_seconds(jobs[0])
         if seconds == _FULL_SECONDS and len(jobs) >= min(self.batch_size, 3) and not alone:
             self._wide.cache_clear()  # busy lanes need the memory more
-        network = self._wide() if alone and self._can_widen else self.network
-        decoder = Decoder(network, self.vocabulary, self.timer.layers)
+        network = self._network_for(alone)
+        decoder = self._decoder(network)
         rows = self._encode(network, jobs, seconds)
         if jobs[0].words is not None:
             with _stage("generate", jobs):
@@ -174,8 +193,11 @@ class WhisperEngine:
             decoder.score(rows)
         return rows
 
-    def _each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        return list(self._helpers.map(work, items) if self._helpers else map(work, items))
+    def _network_for(self, alone: bool) -> Network:
+        return self._wide() if alone and self._can_widen else self.network
+
+    def _decoder(self, network: Network) -> Decoder:
+        return Decoder(network, self.vocabulary, self.timer.layers)
 
     def _encode(self, network: Network, jobs: Sequence[Job], seconds: int) -> list[Row]:
         with _stage("encode", jobs):
@@ -210,12 +232,18 @@ class WhisperEngine:
             return []
         return [every[word] for word in group_words([p.text for p in every], row.job.options)]
 
-    def _recognition(self, row: Row) -> Recognition:
-        job = row.job
-        words = self.timer.time_words(row, self.words_of(row))
-        if words and job.words is None and not words[0].text[0].isspace():
-            words[0] = replace(words[0], text=separator("。", words[0].text) + words[0].text)
-        garbled = row.best.loops(job.options)
-        return Recognition(
-            words, row.language, row.language_probability, row.best.decoding, garbled
-        )
+    def recognitions(self, rows: list[Row]) -> list[Recognition]:
+        windows = [Untimed(row, self.words_of(row)) for row in rows]
+        if self._on_gpu:
+            timed = self.timer.time_words(windows, self._each)
+        else:  # a CPU gains nothing by a batch, and would pay for its padding
+            timed = self._each(lambda window: self.timer.time_words([window])[0], windows)
+        return list(map(_recognition, rows, timed, strict=True))
+
+
+def _recognition(row: Row, words: list[TimedWord]) -> Recognition:
+    job = row.job
+    if words and job.words is None and not words[0].text[0].isspace():
+        words[0] = replace(words[0], text=separator("。", words[0].text) + words[0].text)
+    garbled = row.best.loops(job.options)
+    return Recognition(words, row.language, row.language_probability, row.best.decoding, garbled)

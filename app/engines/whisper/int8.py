@@ -9,28 +9,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import helper, numpy_helper
 
 from app import graphs
 from app.arrays import Floats
-from app.timing.attention import Linear
-
-_TYPES = {"float32": graphs.TensorProto.FLOAT, "int8": graphs.TensorProto.INT8}
+from app.engines.whisper.attention import Linear
 
 
 def _session(weight: NDArray[np.int8], steps: Floats, careful: bool) -> Any:
     arrays = {"weight": weight.T, "steps": steps.ravel(), "zeros": np.zeros(len(weight), np.int8)}
-    constants = [
-        {"name": name, "dims": a.shape, "data_type": _TYPES[a.dtype.name], "raw_data": a.tobytes()}
-        for name, a in arrays.items()
-    ]
-    node = {
-        "op_type": "DynamicQuantizeMatMul",
-        "domain": graphs.MICROSOFT,
-        "input": ["x", *arrays],
-        "output": ["y"],
-    }
+    constants = [numpy_helper.from_array(array, name) for name, array in arrays.items()]
+    node = helper.make_node("DynamicQuantizeMatMul", ["x", *arrays], ["y"], domain=graphs.MICROSOFT)
     config = {"session.x64quantprecision": str(int(careful))}
-    return graphs.session([node], constants, ["x"], ["y"], config)
+    return graphs.session([node], constants, {"x": graphs.FLOATS}, {"y": graphs.FLOATS}, config)
 
 
 @cache

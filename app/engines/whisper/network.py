@@ -1,28 +1,38 @@
 """The calls into CTranslate2, with NumPy or CuPy arrays in and out."""
 
 import json
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, softmax, to_host
+from app.arrays import DeviceArray, Floats, softmax
+from app.cuda import load_cupy, onnx_obstacle
+from app.engines.whisper.attention import Head
+from app.engines.whisper.cuda_encoder import CudaEncoder
+from app.engines.whisper.weights import Weights
 from app.errors import SetupError
-from app.hardware import load_cupy
-from app.timing.attention import Head
+
+log = logging.getLogger(__name__)
 
 FULL_FRAMES = 1500
 """Of the encoder's output, for a whole window."""
+
+# Windows encoded at once. These fill a card; more would only take memory, and keep another lane's
+# clip waiting. From 96 on, they would also overflow an index in CTranslate2's softmax.
+_CUDA_WINDOWS = 4
 
 
 @dataclass(frozen=True)
 class Generation:
     tokens: list[int]
     probabilities: list[float] | None
-    """One for each token. Beam search does not give them."""
+    """One for each token. Beam search does not give them, and nor does CUDA."""
     log_prob: float
     """Of the whole sequence."""
     no_speech_prob: float
@@ -55,17 +65,31 @@ class Network:
         self.alignment_heads: list[Head] = [tuple(head) for head in config["alignment_heads"] or []]
         self.is_multilingual: bool = self._model.is_multilingual
         self.mel_bands: int = self._model.n_mels
+        self._encode: Callable[[Floats], DeviceArray] = self.encode_in_ctranslate2
+        if device == "cuda" and compute_type == "float16":
+            if reason := onnx_obstacle():
+                log.warning("Encoding will be several times slower than it could be. %s", reason)
+            else:
+                self._encode = CudaEncoder(Weights(folder / "model.bin"), self.xp)
+
+    def _wait_for_cupy(self) -> None:
+        if self.xp is not np:  # CTranslate2 has streams of its own
+            self.xp.cuda.get_current_stream().synchronize()
 
     def _view(self, array: DeviceArray) -> Any:
-        if self.xp is not np:  # CTranslate2 reads on a stream of its own
-            self.xp.cuda.get_current_stream().synchronize()
+        self._wait_for_cupy()
         return ctranslate2.StorageView.from_array(array)
 
-    def encode(self, mels: Sequence[Floats]) -> DeviceArray:
-        """[rows, frames, width]. On a CPU, row by row is as fast and takes far less memory."""
-        batches = [mel[None] for mel in mels] if self.xp is np else [np.stack(mels)]
-        outputs = [self._model.encode(ctranslate2.StorageView.from_array(b)) for b in batches]
-        return self.xp.concatenate([self.xp.asarray(output) for output in outputs])
+    def encode_in_ctranslate2(self, mels: Floats) -> DeviceArray:
+        output = self._model.encode(ctranslate2.StorageView.from_array(mels))
+        states = self.xp.array(output)
+        self._wait_for_cupy()  # or CTranslate2 could use the output's memory before it is copied
+        return states
+
+    def encode(self, mels: Iterable[Floats]) -> list[DeviceArray]:
+        """Each window's [frames, width]. On a CPU, one by one is as fast, in far less memory."""
+        groups = batched(mels, 1 if self.xp is np else _CUDA_WINDOWS, strict=False)
+        return [states for group in groups for states in self._encode(np.stack(group))]
 
     def detect_languages(self, states: DeviceArray) -> list[dict[str, float]]:
         rows = self._model.detect_language(self._view(states))
@@ -80,30 +104,32 @@ class Network:
             max_length=max(2 * most_tokens, most_tokens + max(map(len, prompts))),
             return_scores=True,
             return_no_speech_prob=True,
-            return_logits_vocab=search["beam_size"] == 1,
+            # Copying every step's logits costs a GPU more than it does to `score` the text.
+            return_logits_vocab=search["beam_size"] == 1 and self.xp is np,
             **search,
         )
         return [
             Generation(
                 tokens := result.sequences_ids[0],
-                self._probabilities(result.logits[0], tokens) if result.logits else None,
+                _probabilities(result.logits[0], tokens) if result.logits else None,
                 result.scores[0] * max(len(tokens), 1),
                 result.no_speech_prob,
             )
             for result in results
         ]
 
-    def score(self, states: DeviceArray, prompt: list[int], text: list[int]) -> list[float]:
-        """The probability of each token of one row's text, in a single pass."""
+    def score(
+        self, states: DeviceArray, prompt: list[int], texts: list[list[int]]
+    ) -> list[list[float]]:
+        """The probability of each token of each row's text, in a single pass."""
         # `align` adds the prompt's last token itself. With no frames, it looks for no path.
-        [result] = self._model.align(self._view(states[None]), prompt[:-1], [text], num_frames=0)
-        return list(result.text_token_probs)
+        results = self._model.align(self._view(states), prompt[:-1], texts, num_frames=0)
+        return [list(result.text_token_probs) for result in results]
 
-    def _probabilities(self, steps: list[Any], tokens: list[int]) -> list[float]:
-        if not tokens:
-            return []
-        xp = self.xp
-        rows = [xp.asarray(step).ravel() for step in steps[: len(tokens)]]
-        chances = softmax(xp.stack(rows).astype("float32", copy=False))
-        chosen = chances[xp.arange(len(tokens)), xp.asarray(tokens)]
-        return [float(probability) for probability in to_host(chosen)]
+
+def _probabilities(steps: list[Any], tokens: list[int]) -> list[float]:
+    if not tokens:
+        return []
+    logits = np.stack([np.asarray(step).ravel() for step in steps[: len(tokens)]])
+    chances = softmax(logits.astype("float32", copy=False))
+    return [float(probability) for probability in chances[np.arange(len(tokens)), tokens]]

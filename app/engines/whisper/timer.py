@@ -1,26 +1,28 @@
-"""Times a window's words from the decoder's cross-attention."""
+"""Times windows' words from the decoder's cross-attention."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints, namespace
+from app.arrays import DeviceArray, Floats, Ints
 from app.audio import SAMPLE_RATE
 from app.audio.mel import levels
-from app.engines.whisper.calibration import find_calibration
+from app.engines.whisper.attention import AttentionPass, Head
+from app.engines.whisper.calibration import Calibration, find_calibration
 from app.engines.whisper.decoding import Row
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
 from app.errors import InvalidOption
 from app.options import AlignmentMethod, Options
 from app.timing import standard
-from app.timing.attention import AttentionPass, Head
 from app.timing.dtw import spread_out
-from app.timing.evidence import Evidence
+from app.timing.evidence import Evidence, sound_features
+from app.timing.extent import Extent
 from app.timing.standard import FRAME_SECONDS
 from app.timing.words import Piece, TimedWord, is_punctuation
 
@@ -29,6 +31,31 @@ log = logging.getLogger(__name__)
 _SHORTEST_WORD_SECONDS = 0.02
 
 Words = list[list[Piece]]
+Map = Callable[..., Iterable[Floats]]
+"""`map`, or a pool's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Untimed:
+    """A window whose words are known."""
+
+    row: Row
+    words: Words
+
+    @property
+    def tokens(self) -> list[int]:
+        return [token for pieces in self.words for piece in pieces for token in piece.token_ids]
+
+    @property
+    def seconds(self) -> float:
+        return len(self.row.job.samples) / SAMPLE_RATE
+
+    @property
+    def frames(self) -> int:
+        return max(round(self.seconds / FRAME_SECONDS), 1)
+
+    def spread(self, spans: Floats) -> Floats:
+        return spread_out(spans, self.seconds, _SHORTEST_WORD_SECONDS)
 
 
 def _spoken_tokens(words: Words) -> Ints:
@@ -62,7 +89,11 @@ class WordTimer:
             heads = range(self.attention.heads_per_layer)
             self.standard_heads = [(layer, head) for layer in upper for head in heads]
         self.fingerprint = weights.fingerprint()
-        self.calibration = find_calibration(self.fingerprint, data_dir)
+        self.calibration = found = find_calibration(self.fingerprint, data_dir)
+        if attention.xp is not np:
+            # Now, so that batches are sized for the memory that is left.
+            attention.load([*self.standard_heads, *(found.heads if found else ())])
+            self.calibration = found and replace(found, readout=found.readout.on(attention.xp))
 
     def method(self, options: Options) -> AlignmentMethod:
         if options.alignment == "calibrated" and self.calibration is None:
@@ -73,40 +104,63 @@ class WordTimer:
             )
         return options.alignment or ("calibrated" if self.calibration else "standard")
 
-    def _rows(self, row: Row, words: Words, heads: list[Head]) -> Iterator[DeviceArray]:
-        """Each layer's [heads, tokens + 1, frames of real audio]. Row k predicts token k."""
-        start = self._vocabulary.start(row.language, row.job.options.task)
-        tokens = [token for pieces in words for piece in pieces for token in piece.token_ids]
-        for layer in self.attention(row.states, start + tokens, heads):
-            yield layer[:, len(start) - 1 :, : _frames(row)]
+    def time_words(self, windows: Sequence[Untimed], each: Map = map) -> list[list[TimedWord]]:
+        """A window gets no words at all if it has more than could have been said in the time."""
+        batches: dict[tuple[AlignmentMethod, int], list[Untimed]] = defaultdict(list)
+        for window in windows:
+            if 0 < len(window.words) <= window.frames:
+                batches[self.method(window.row.job.options), len(window.row.states)].append(window)
+        timed: dict[Untimed, list[TimedWord]] = {}
+        for (method, _), batch in batches.items():
+            if self.calibration and method == "calibrated":
+                spans, token_times = self._calibrated(batch, self.calibration, each)
+            else:
+                spans, token_times = self._standard(batch)
+            for number, window in enumerate(batch):
+                wanted = token_times[number] if window.row.job.options.token_times else None
+                timed[window] = _timed(window.words, spans[number], wanted)
+        return [timed.get(window, []) for window in windows]
 
-    def evidence(self, row: Row, words: Words, heads: list[Head]) -> Evidence:
-        attention = namespace(row.states).concatenate(list(self._rows(row, words, heads)))
-        return Evidence.gather(attention, row.states, row.job.samples, _spoken_tokens(words))
+    def evidence(self, batch: Sequence[Untimed], heads: list[Head], each: Map = map) -> Evidence:
+        samples = [window.row.job.samples for window in batch]
+        sounds = each(sound_features, samples, [window.frames for window in batch])
+        states, extent = self._stack(batch)
+        attention = self.attention.xp.concatenate(list(self._attend(batch, states, heads)))
+        tokens = [_spoken_tokens(window.words) for window in batch]
+        return Evidence.gather(attention, states, list(sounds), tokens, extent)
 
-    def time_words(self, row: Row, words: Words) -> list[TimedWord]:
-        """No words at all if there are more than could have been said in the time."""
-        if not 0 < len(words) <= _frames(row):
-            return []
-        job, seconds = row.job, len(row.job.samples) / SAMPLE_RATE
-        token_times = None
-        if self.calibration and self.method(job.options) == "calibrated":
-            readout = self.calibration.readout
-            evidence = self.evidence(row, words, self.calibration.heads)
-            spans = spread_out(readout.word_times(evidence), seconds, _SHORTEST_WORD_SECONDS)
-            if job.options.token_times:
-                token_times = readout.token_times(evidence, spans)
-        else:
-            times = standard.row_times(self._rows(row, words, self.standard_heads))
-            spans = standard.trim_to_sound(times[_spoken_tokens(words)], levels(job.samples))
-            spans = spread_out(spans, seconds, _SHORTEST_WORD_SECONDS)
-            if job.options.token_times:
-                token_times = times
-        return _timed(words, spans, token_times)
+    def _calibrated(
+        self, batch: list[Untimed], calibration: Calibration, each: Map
+    ) -> tuple[list[Floats], list[Floats]]:
+        """Each window's word spans, and its token times if any window asks for them."""
+        readout, evidence = calibration.readout, self.evidence(batch, calibration.heads, each)
+        spans = list(map(Untimed.spread, batch, readout.word_times(evidence), strict=True))
+        asked = any(window.row.job.options.token_times for window in batch)
+        return spans, readout.token_times(evidence, spans) if asked else []
 
+    def _standard(self, batch: list[Untimed]) -> tuple[list[Floats], list[Floats]]:
+        states, extent = self._stack(batch)
+        token_times = standard.row_times(self._attend(batch, states, self.standard_heads), extent)
+        spans = []
+        for window, times in zip(batch, token_times, strict=True):
+            rough, sound = times[_spoken_tokens(window.words)], levels(window.row.job.samples)
+            spans.append(window.spread(standard.trim_to_sound(rough, sound)))
+        return spans, token_times
 
-def _frames(row: Row) -> int:
-    return max(round(len(row.job.samples) / SAMPLE_RATE / FRAME_SECONDS), 1)
+    def _stack(self, batch: Sequence[Untimed]) -> tuple[DeviceArray, Extent]:
+        xp = self.attention.xp
+        rows, frames = np.array([(len(window.tokens) + 1, window.frames) for window in batch]).T
+        return xp.stack([window.row.states for window in batch]), Extent.of(rows, frames, xp)
+
+    def _attend(
+        self, batch: Sequence[Untimed], states: DeviceArray, heads: list[Head]
+    ) -> Iterator[DeviceArray]:
+        """Each layer's [heads, windows, rows, frames of real audio]. Row k predicts token k."""
+        starts = [self._vocabulary.start(w.row.language, w.row.job.options.task) for w in batch]
+        texts = [start + window.tokens for start, window in zip(starts, batch, strict=True)]
+        frames = max(window.frames for window in batch)
+        for layer in self.attention(states, texts, heads):
+            yield layer[:, :, len(starts[0]) - 1 :, :frames]
 
 
 def _timed(words: Words, spans: Floats, token_times: Floats | None) -> list[TimedWord]:

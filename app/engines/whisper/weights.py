@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from app.arrays import Floats
+from app.arrays import DeviceArray, Floats
 
 # By CTranslate2's DataType numbers. bfloat16 is the upper half of a float32, and is read as such.
 _DTYPES = ("float32", "int8", "int16", "int32", "float16", "uint16")
@@ -51,15 +51,16 @@ class Weights:
         flat = np.memmap(self._path, entry.dtype, "r", entry.offset, int(np.prod(entry.shape)))
         return np.asarray(flat).reshape(entry.shape)
 
-    def read(self, name: str, rows: Any = ...) -> Floats:
-        """The array, or some of its rows, as float32."""
-        stored = self._stored(name)[rows]
+    def read(self, name: str, rows: Any = ..., xp: Any = np) -> DeviceArray:
+        """The array, or some of its rows, as float32, where `xp` keeps its arrays."""
+        stored = xp.asarray(self._stored(name)[rows])
         if stored.dtype == np.uint16:
-            stored = (stored.astype(np.uint32) << 16).view(np.float32)
-        values: Floats = stored.astype(np.float32)
+            stored = (stored.astype("uint32") << 16).view("float32")
+        values = stored.astype("float32")
         if stored.dtype.kind == "i" and f"{name}_scale" in self._entries:
-            scale = self._stored(f"{name}_scale")
-            values /= scale[rows][:, None] if scale.ndim else scale
+            scale = self._stored(f"{name}_scale")  # one for each row, or one for all
+            scale = scale[rows] if scale.ndim else scale
+            values /= xp.asarray(scale.reshape(scale.shape + (1,) * (values.ndim - scale.ndim)))
         return values
 
     def layer_count(self, stack: str) -> int:
