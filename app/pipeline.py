@@ -4,10 +4,8 @@ file -> Recording -> detect_voice -> cut_windows -> Listener (scheduler, engine)
 """
 
 import heapq
-import time
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from itertools import pairwise
 
@@ -20,6 +18,7 @@ from app.listener import HeardWord, Listener
 from app.options import MULTI
 from app.scheduler import Scheduler, Ticket
 from app.sentences import Sentences
+from app.stages import Stages
 from app.task import Done, Event, Progress, Task, Usage
 from app.timing.words import separator
 from app.transcript import Segment, Transcript
@@ -38,20 +37,22 @@ class Pipeline:
         self._max_seconds = max_seconds
         self._usage = Usage()
         self._listeners: list[Listener] = []
+        self._resources = ExitStack()
+        self._stages = Stages(self._resources, self._usage, lambda: ticket.cancelled)
 
     def run(self) -> Iterator[Event]:
         task, engine = self._task, self._scheduler.engine
         _check(task)
         alignment = engine.accept(task.options, aligning=task.text is not None)
-        with ExitStack() as stack:
-            recording = stack.enter_context(self._open())
+        with self._resources:
+            recording = self._open()
             self._ticket.audio_seconds = recording.claimed_seconds or 0.0
             yield Progress(0, recording.claimed_seconds)
             # Each channel has its own pass over the file, so that memory stays flat.
             separate = task.options.channels == "separate"
             streams = [self._channel(recording, 0 if separate else None)]
             for channel in range(1, recording.channels if separate else 1):
-                streams.append(self._channel(stack.enter_context(self._open()), channel))
+                streams.append(self._channel(self._open(), channel))
 
             segments: list[Segment] = []
             for event in heapq.merge(*streams, key=_time_of):
@@ -77,13 +78,14 @@ class Pipeline:
     def _open(self) -> Recording:
         task = self._task
         with watched():
-            return Recording(task.path, task.options.track, task.raw_pcm, self._max_seconds)
+            recording = Recording(task.path, task.options.track, task.raw_pcm, self._max_seconds)
+        return self._resources.enter_context(recording)
 
     def _channel(self, recording: Recording, channel: int | None) -> Iterator[Segment | Progress]:
         task, options = self._task, self._task.options
-        blocks = self._stage("decode", recording.blocks(channel))
+        blocks = self._stages.run("decode", recording.blocks(channel))
         windows = cut_windows(
-            self._stage("voice", detect_voice(blocks), without="decode"),
+            self._stages.run("voice", detect_voice(blocks)),
             self._scheduler.engine.windows,
             vad=options.vad,
             pack=options.language != MULTI,
@@ -106,23 +108,9 @@ class Pipeline:
             yield Progress(done, recording.claimed_seconds)
 
         if task.text is not None:
-            with self._open() as again:
-                blocks = self._stage("decode", again.blocks())
-                yield from sentences.add(align_text(task.text, to_align, blocks, listener))
+            blocks = self._stages.run("decode", self._open().blocks())
+            yield from sentences.add(align_text(task.text, to_align, blocks, listener))
         yield from sentences.flush()
-
-    def _stage[T](self, name: str, steps: Iterator[T], without: str = "") -> Iterator[T]:
-        """Times each step, less the stage that feeds it; stops there if the client has gone."""
-        spent = self._usage.seconds
-        while not self._ticket.cancelled:
-            start = time.perf_counter() - spent.get(without, 0)
-            with watched():
-                step = next(steps, None)
-            self._usage.add(name, time.perf_counter() - spent.get(without, 0) - start)
-            if step is None:
-                return
-            yield step
-        raise CancelledError
 
     def _language(self) -> tuple[str | None, float]:
         if self._task.options.language not in (None, MULTI):

@@ -12,6 +12,7 @@ from app.audio import SAMPLE_RATE
 _BLOCK_SECONDS = 2
 _CHANNEL_WEIGHTS = {"FC": 2.0, "LFE": 0.1}  # a film's dialogue is in the centre
 _INVERTED_CORRELATION = -0.5
+_LOUDEST = 1e5
 
 
 def _shape(frame: AudioFrame) -> tuple[int, str, str]:
@@ -54,7 +55,9 @@ class MonoConverter:
 
     def _resample(self, frame: AudioFrame | None) -> Iterator[Floats]:
         for converted in self._resampler.resample(frame):
-            samples = np.nan_to_num(converted.to_ndarray(), posinf=0, neginf=0).clip(-1e5, 1e5)
+            samples: Floats = np.asarray(converted.to_ndarray(), np.float32)
+            if not abs(samples).max(initial=0) < _LOUDEST:  # a float file may hold anything
+                samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(-_LOUDEST, _LOUDEST)
             yield self._mix(samples.reshape(-1, len(self._weights)))
 
     def _mix(self, samples: Floats) -> Floats:

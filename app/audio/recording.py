@@ -32,6 +32,7 @@ _SELF_CONTAINED_FORMATS = (
 _OPTIONS = {
     "format_whitelist": _SELF_CONTAINED_FORMATS,
     "protocol_whitelist": "none",
+    "max_size": str(1 << 16),  # bytes in a WAV's packet; the default makes very many
 }
 _SILENCE_BLOCK = 10 * SAMPLE_RATE
 _ONE_DAMAGE_SECONDS = 0.5  # lost spans closer than this are reported as one

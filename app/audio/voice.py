@@ -1,10 +1,10 @@
 """Voice activity of a stream of samples, by Silero VAD."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,13 @@ CHUNK_SECONDS = CHUNK / SAMPLE_RATE
 
 _CONTEXT = 64  # samples of the previous chunk that the model wants to see
 _STEP_CHUNKS = 125
+_LEVEL_CONTEXT = SAMPLE_RATE  # samples before a step that count towards its loudness
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
-_STEPS_AHEAD = 4
+_CORES = joblib.cpu_count()
+_STEPS_AHEAD = min(2 * _CORES, 12)
 
-_HELPERS = ThreadPoolExecutor(joblib.cpu_count(), "voice")
+_HELPERS = ThreadPoolExecutor(_CORES, "voice")
 
 
 @dataclass(frozen=True)
@@ -95,36 +97,27 @@ def _steps(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield np.pad(held, (0, -len(held) % CHUNK))
 
 
-def _features(before: Floats, step: Floats) -> Floats | None:
-    """None for digital silence."""
+def _with_features(before: Floats, step: Floats) -> tuple[Floats, Floats | None]:
+    """The step, and its features: None for digital silence."""
     if not step.any():
-        return None
+        return step, None
+    before = before[-_LEVEL_CONTEXT:]
     heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
     rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
-    features: Floats = _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
-    return features
-
-
-def _with_features(steps: Iterable[Floats]) -> Iterator[tuple[Floats, Future[Floats | None]]]:
-    """Works a few steps ahead on other cores, since one core cannot keep a GPU fed."""
-    ahead: deque[tuple[Floats, Future[Floats | None]]] = deque()
-    before: Floats = np.zeros(_STEP_CHUNKS * CHUNK // 4, np.float32)
-    for step in steps:
-        ahead.append((step, _HELPERS.submit(_features, before, step)))
-        before = step[-len(before) :]
-        if len(ahead) > _STEPS_AHEAD:
-            yield ahead.popleft()
-    yield from ahead
+    return step, _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
 
 
 def detect_voice(blocks: Iterable[Floats]) -> Iterator[Chunks]:
     recurrent = _silero()[1]
     names = [each.name for each in recurrent.get_inputs()]
     state, position = [np.zeros((1, 1, 128), np.float32)] * 2, 0
-    for step, pending in _with_features(_steps(blocks)):
+    pairs = pairwise(chain([np.zeros(_LEVEL_CONTEXT, np.float32)], _steps(blocks)))
+    # A few steps ahead on other cores, since one core cannot keep a GPU fed.
+    featured = _HELPERS.map(lambda pair: _with_features(*pair), pairs, buffersize=_STEPS_AHEAD)
+    for step, features in featured:
         samples = step.reshape(-1, CHUNK)
         voice = np.zeros(len(samples), np.float32)
-        if (features := pending.result()) is not None:
+        if features is not None:
             voice, *state = recurrent.run(None, dict(zip(names, [features, *state], strict=True)))
         yield Chunks(samples, voice, position + np.arange(len(samples)))
         position += len(samples)

@@ -89,7 +89,8 @@ class Window:
 
 
 def _smoothed(values: Floats | Bools, width: int) -> Floats:
-    return np.convolve(np.pad(values, width // 2, mode="edge"), np.ones(width) / width, "valid")
+    padded = values.take(np.arange(-(width // 2), len(values) + width // 2), mode="clip")
+    return np.convolve(padded, np.ones(width) / width, "valid")
 
 
 def _cut(chunks: Chunks, earliest: int, latest: int, later_bonus: float) -> tuple[Window, Chunks]:
