@@ -3,10 +3,10 @@ import asyncio
 import httpx
 import pytest
 
+from app.core.options import Options
+from app.core.settings import Settings
+from app.core.task import Task, until_done
 from app.engines.whisper.engine import WhisperEngine
-from app.options import Options
-from app.settings import Settings
-from app.task import Task
 from app.worker.client import Worker
 from tests.server import run_server
 from tests.speech import SENTENCES, speak, write
@@ -41,7 +41,7 @@ def worker(settings):
 
 
 async def finish(worker, task):
-    return [event async for event in worker.run(task)][-1].transcript
+    return (await until_done(worker.run(task))).transcript
 
 
 @pytest.fixture(scope="session")

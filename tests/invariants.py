@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from app.transcript import Transcript
+from app.core.transcript import Transcript
 
 
 def check_invariants(transcript):

@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 
 from app.api.errors import Forbidden
 from app.api.settings import ServerSettings, is_loopback
-from app.errors import Unauthorized
+from app.core.errors import Unauthorized
 
 _bearer = HTTPBearer(auto_error=False, description="Needed if the server was given API keys.")
 

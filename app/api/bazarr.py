@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from app.api.exchange import OpenExchange
 from app.api.forms import form_body
-from app.api.native import rendered
-from app.api.openai.replies import VerboseSegment, language_name, verbose_segment
-from app.api.running import OpenExchange, json_reply, text_content
-from app.errors import InvalidOption
+from app.api.replies import json_reply, rendered, text_content
+from app.api.whisper_json import VerboseSegment, language_name, verbose_segment
+from app.core.errors import InvalidOption
+from app.core.options import Fields, Options
+from app.core.task import Task
+from app.core.transcript import Segment, Transcript, Word
 from app.formats import FormatOptions
-from app.options import Fields, Options
-from app.task import Task
-from app.transcript import Segment, Transcript, Word
 
 router = APIRouter(tags=["whisper-asr-webservice"])
 
@@ -57,7 +57,7 @@ class AsrQuery(DetectQuery, FormatOptions):
             )
         shared = self.model_dump(include={"task", "language", "channels", "track"})
         renamed = {"prompt": self.initial_prompt, "vad": self.vad_filter}
-        return Options.parse(shared | renamed | {"token_times": self.needs_token_times})
+        return self.with_needed_times(Options.parse(shared | renamed))
 
 
 class AsrSegment(VerboseSegment):

@@ -7,13 +7,15 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, ConfigDict
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import errors
-from app.errors import SaidwhenError
+from app.core import errors
+from app.core.errors import SaidwhenError
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ _HEADERS = {
     507: _NO_RETRY,
 }
 
-SHUTTING_DOWN = "The server shut down before this request was done. Send it again."
+_SHUTTING_DOWN = "The server shut down before this request was done. Send it again."
 
 
 class Problem(BaseModel):
@@ -93,6 +95,10 @@ def error_body(error: SaidwhenError) -> ErrorBody:
     return _body(*_status(error), error.message, error.param)
 
 
+def error_event(error: SaidwhenError) -> bytes:
+    return format_sse_event(event="error", data_str=error_body(error).model_dump_json())
+
+
 def error_response(error: SaidwhenError) -> Response:
     return _response(_status(error)[0], error_body(error))
 
@@ -117,9 +123,9 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def _invalid_option(error: RequestValidationError) -> errors.InvalidOption:
-    first = error.errors()[0]
-    name = str(first["loc"][:2][-1])
-    return errors.InvalidOption(f"{name}: {first['msg'].removeprefix('Value error, ')}", name)
+    path, reason = errors.first_problem(error.errors())
+    name = path[:2][-1]  # the first step is "query" or "header"
+    return errors.InvalidOption(f"{name}: {reason}", name)
 
 
 class _LastResort:
@@ -131,11 +137,12 @@ class _LastResort:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        answered = False
+        answer: Headers | None = None
 
         async def noting_send(message: Message) -> None:
-            nonlocal answered
-            answered = True
+            nonlocal answer
+            if message["type"] == "http.response.start":
+                answer = Headers(raw=message["headers"])
             await send(message)
 
         error: SaidwhenError
@@ -144,9 +151,11 @@ class _LastResort:
         except ClientDisconnect:
             return
         except asyncio.CancelledError:  # uvicorn's, once the time to drain is up
-            error = errors.Unavailable(SHUTTING_DOWN)
+            error = errors.Unavailable(_SHUTTING_DOWN)
         except Exception:
             log.exception("A request failed.")
             error = SaidwhenError("The request failed; the server's log says why.")
-        if not answered:
+        if answer is None:
             await error_response(error)(scope, receive, send)
+        elif answer.get("content-type", "").startswith(EventSourceResponse.media_type):
+            await send({"type": "http.response.body", "body": error_event(error)})

@@ -5,10 +5,12 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from app.api import bazarr, jobs, metrics, native, openai, ops, web
+from app.api import bazarr, jobs, native, openai, ops, web
 from app.api.auth import authorize
+from app.api.deadline import ReplyDeadline
 from app.api.errors import ERROR_RESPONSES, handle_errors
 from app.api.linger import Linger
+from app.api.observe import Observe
 from app.api.settings import ServerSettings
 from app.api.uploads import Uploads
 from app.worker.models import Models
@@ -27,13 +29,14 @@ def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads
     app.state.models = models
     app.state.uploads = uploads
 
-    for router in (native.router, openai.router, bazarr.router, jobs.router, metrics.router):
+    for router in (native.router, openai.router, bazarr.router, jobs.router, ops.router):
         app.include_router(router, dependencies=[Depends(authorize)], responses=ERROR_RESPONSES)
-    app.include_router(ops.router)
+    app.include_router(ops.probes)
     app.include_router(web.router)
 
     # From the inside out.
     handle_errors(app)
+    app.add_middleware(ReplyDeadline, stall_seconds=settings.stall_seconds)
     app.add_middleware(Linger)
     if settings.cors_origins:
         app.add_middleware(
@@ -43,5 +46,5 @@ def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads
             allow_headers=["*"],
             expose_headers=["*"],
         )
-    app.add_middleware(metrics.Observe)
+    app.add_middleware(Observe)
     return app

@@ -12,8 +12,8 @@ from fastapi import Request
 from app.api.parts import Parts
 from app.api.settings import ServerSettings
 from app.api.uploads import Uploads, append
-from app.errors import InvalidOption, Stalled, TooLarge
-from app.options import Fields
+from app.core.errors import InvalidOption, Stalled, TooLarge
+from app.core.options import Fields
 
 _WRITE_BYTES = 1 << 20
 _PROGRESS_BYTES = 1 << 10  # or a byte now and then would hold a place for good

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import APIRouter, FastAPI, Header, HTTPException, Query, Request, Response
 
 from app.api.errors import ErrorBody
+from app.api.fields import ConvertForm, TranscribeForm
 from app.api.forms import form_body, part_of, receive_form
-from app.api.native import ConvertForm, TranscribeForm, formatted
-from app.errors import InvalidOption
+from app.api.replies import rendered
+from app.core.errors import InvalidOption
+from app.core.options import Options
+from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES, FormatOptions
 from app.formats.script import read_script
 from app.jobs.job import Job, JobList, StoredRequest
 from app.jobs.service import Service
-from app.options import Options
-from app.transcript import Transcript
 
 if TYPE_CHECKING:
-    from app.jobs.engine import Engine
+    from app.jobs.queue import JobQueue
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -40,10 +41,6 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await service.stop()
 
 
-def is_ready(app: FastAPI) -> bool:
-    return bool(app.state.jobs.is_ready)
-
-
 def _caller(request: Request) -> tuple[Service, str]:
     return request.app.state.jobs, request.state.key_id
 
@@ -59,14 +56,14 @@ async def create_job(
 ) -> Job:
     """Stores the file and queues it. From this reply on, the job survives any restart."""
     jobs, owner = _caller(request)
-    await jobs.call(lambda engine: engine.ledger.check_room(owner, idempotency_key))
+    await jobs.call(lambda queue: queue.ledger.check_room(owner, idempotency_key))
     async with receive_form(request, JobForm) as upload:
         stored = await asyncio.to_thread(_to_store, upload.fields)
 
-        def submit(engine: Engine) -> Job:
-            model = engine.choose_model(upload.fields.model)
-            job = engine.ledger.submit(owner, upload.path, stored, model, idempotency_key)
-            engine.wake()
+        def submit(queue: JobQueue) -> Job:
+            model = queue.choose_model(upload.fields.model)
+            job = queue.ledger.submit(owner, upload.path, stored, model, idempotency_key)
+            queue.wake()
             return job
 
         job = await jobs.call(submit)
@@ -82,14 +79,14 @@ async def list_jobs(
 ) -> JobList:
     """The jobs made with the caller's API key."""
     jobs, owner = _caller(request)
-    return await jobs.call(lambda engine: engine.ledger.page(owner, limit, offset))
+    return await jobs.call(lambda queue: queue.ledger.page(owner, limit, offset))
 
 
 @router.get("/{id}")
 async def get_job(request: Request, id: str) -> Job:
     """A job's status and progress."""
     jobs, owner = _caller(request)
-    return await jobs.call(lambda engine: engine.ledger.get(owner, id))
+    return await jobs.call(lambda queue: queue.ledger.get(owner, id))
 
 
 @router.get(
@@ -111,20 +108,22 @@ async def get_job_result(
     if job.status != "completed":
         reason = job.error.message if job.error else ""
         raise HTTPException(409, f"There is no result: the job is {job.status}. {reason}".strip())
-    stored, result = await jobs.call(lambda engine: engine.ledger.result(owner, id))
+    stored, result = await jobs.call(lambda queue: queue.ledger.result(owner, id))
     form = ConvertForm.parse(
         stored.format_options.model_dump(exclude_unset=True)
         | {"format": stored.format}
         | asked.model_dump(include=set(request.query_params))
     )
-    return await asyncio.to_thread(lambda: formatted(result.transcript, form, stored.script()))
+    return await asyncio.to_thread(
+        lambda: rendered(result.transcript, form.format, form, stored.script())
+    )
 
 
 @router.delete("/{id}")
 async def delete_job(request: Request, id: str) -> Job:
     """Stops the job if it has not ended, and erases its audio, text and result."""
     jobs, owner = _caller(request)
-    return await jobs.call(lambda engine: engine.ledger.delete(owner, id))
+    return await jobs.call(lambda queue: queue.ledger.delete(owner, id))
 
 
 def _to_store(form: JobForm) -> StoredRequest:

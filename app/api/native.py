@@ -8,31 +8,20 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.sse import format_sse_event
 
+from app.api.exchange import Exchange, OpenExchange
+from app.api.fields import ConvertForm, TranscribeForm
 from app.api.forms import Upload, form_body, part_of, receive_form
-from app.api.running import Exchange, OpenExchange, text_content
-from app.errors import InvalidOption
-from app.formats import MEDIA_TYPES, Format, FormatOptions, read_transcript, render
+from app.api.replies import rendered, text_content
+from app.core.errors import InvalidOption
+from app.core.options import Options
+from app.core.task import Done, Event, Progress, Task
+from app.core.transcript import Transcript
+from app.formats import MEDIA_TYPES, read_transcript
 from app.formats.script import Script, read_script
-from app.options import Options
-from app.task import Done, Event, Progress, Task
-from app.transcript import Transcript
 
 router = APIRouter(tags=["transcription"])
 
 MAX_RESULT_BYTES = 64 << 20
-
-
-class ConvertForm(FormatOptions):
-    format: Format = "json"
-    """The form of the reply."""
-
-
-class TranscribeForm(ConvertForm, Options):
-    model: str | None = None
-    """One of those that `/v1/models` lists. When absent: the first."""
-    stream: bool = False
-    """Send server-sent events: `progress` and `segment` as they come, then `done` with the whole
-    result, or `error`."""
 
 
 class AlignForm(TranscribeForm):
@@ -73,32 +62,18 @@ async def convert(request: Request) -> Response:
     """A saved JSON result in another format. No model is used."""
     async with receive_form(request, ConvertForm, max_bytes=MAX_RESULT_BYTES) as upload:
         transcript = await asyncio.to_thread(lambda: read_transcript(upload.path.read_bytes()))
-        return await asyncio.to_thread(formatted, transcript, upload.fields)
-
-
-def options_of(form: FormatOptions, **changes: object) -> Options:
-    """The Options of a form that has both kinds, with whatever its cues need."""
-    if form.needs_token_times:
-        changes["token_times"] = True
-    return part_of(form, Options).model_copy(update=changes)
-
-
-def formatted(transcript: Transcript, form: ConvertForm, script: Script | None = None) -> Response:
-    return rendered(transcript, form.format, form, script)
-
-
-def rendered(
-    transcript: Transcript, format: Format, form: FormatOptions, script: Script | None = None
-) -> Response:
-    text = render(transcript, format, part_of(form, FormatOptions), script)
-    return Response(text, media_type=MEDIA_TYPES[format])
+        return await asyncio.to_thread(rendered, transcript, upload.fields.format, upload.fields)
 
 
 async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None) -> Response:
     form: TranscribeForm = upload.fields
-    task = Task(upload.path, options_of(form), script.text if script else None)
+    task = Task(
+        upload.path, form.with_needed_times(part_of(form, Options)), script.text if script else None
+    )
     if not form.stream:
-        return await exchange.reply(task, form.model, lambda done: formatted(done, form, script))
+        return await exchange.reply(
+            task, form.model, lambda done: rendered(done, form.format, form, script)
+        )
     if form.format != "json":
         message = "format: a stream is JSON. Leave format out, and send its result to /convert."
         raise InvalidOption(message, "format")

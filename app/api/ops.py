@@ -1,25 +1,29 @@
-"""Endpoints for supervisors and load balancers. They need no key."""
-
-import asyncio
+"""Endpoints for supervisors, load balancers and monitors."""
 
 from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from app.api import jobs
-
+probes = APIRouter(tags=["operations"])
+"""These need no key."""
 router = APIRouter(tags=["operations"])
 
 
-@router.get("/health")
+@probes.get("/health")
 async def health() -> dict[str, str]:
     """The server is alive."""
     return {"status": "ok"}
 
 
-@router.get("/ready", responses={503: {"description": "The model is not loaded."}})
+@probes.get("/ready", responses={503: {"description": "The model is not loaded."}})
 async def ready(request: Request, response: Response) -> dict[str, str]:
     """The model has run a real inference, and its worker is alive."""
-    models = request.app.state.models
-    if models.is_ready if models else await asyncio.to_thread(jobs.is_ready, request.app):
+    if (request.app.state.models or request.app.state.jobs).is_ready:
         return {"status": "ready"}
     response.status_code = 503
     return {"status": "loading"}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics() -> Response:
+    """Counts and timings, in Prometheus's text format."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -7,7 +7,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from app.errors import InvalidOption, TooLarge
+from app.core.errors import InvalidOption, TooLarge
 
 MAX_PARTS = 1000
 MAX_OPTIONS_BYTES = 64 << 10

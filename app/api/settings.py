@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from app.core.settings import CommaList
 from app.jobs.settings import JobSettings
-from app.settings import CommaList
 
 
 def is_loopback(host: str) -> bool:

@@ -12,7 +12,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from app.api.settings import ServerSettings
-from app.errors import Busy, DiskFull, SetupError
+from app.core.errors import Busy, DiskFull, SetupError
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
-from app.errors import NotFound
+from app.core.errors import NotFound
 
 router = APIRouter(include_in_schema=False)
 

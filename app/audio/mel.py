@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
+from app.core.arrays import Floats
 
 HOP = 160
 _FFT = 400

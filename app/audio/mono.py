@@ -6,8 +6,8 @@ import av
 import numpy as np
 from av.audio.frame import AudioFrame
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
+from app.core.arrays import Floats
 
 _BLOCK_SECONDS = 2
 _CHANNEL_WEIGHTS = {"FC": 2.0, "LFE": 0.1}  # a film's dialogue is in the centre

@@ -12,13 +12,13 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mono import MonoConverter
 from app.audio.parts import Part, split_parts
 from app.audio.timeline import Gap, frames_and_gaps, stores_times
-from app.errors import InvalidMedia, InvalidOption, TooLarge
-from app.transcript import Span
+from app.core.arrays import Floats
+from app.core.errors import InvalidMedia, InvalidOption, TooLarge
+from app.core.transcript import Span
 
 MAX_CHANNELS = 32
 MIN_SAMPLE_RATE = 4_000
@@ -63,13 +63,13 @@ def _check_shape(channels: int, sample_rate: int) -> None:
 def _open(part: Part, raw_pcm: bool) -> InputContainer:
     format, options = ("s16le", {"sample_rate": str(SAMPLE_RATE)}) if raw_pcm else (None, _OPTIONS)
     try:
-        container = av.open(part, "r", format, container_options=options, metadata_errors="ignore")
+        container = av.open(part, "r", format, container_options=options)
         if container.format.name == "aac":
             # FFmpeg's parser hides where packets lay in the file, and with that, what was lost.
             container.close()
             part.seek(0)
             options = options | {"fflags": "+noparse"}
-            return av.open(part, "r", container_options=options, metadata_errors="ignore")
+            return av.open(part, "r", container_options=options)
         return container
     except av.FFmpegError, ValueError:
         part.seek(0)

@@ -8,14 +8,13 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import onnx
 from faster_whisper.utils import get_assets_path
 
-from app import graphs
-from app.arrays import Floats, Ints
 from app.audio import SAMPLE_RATE
+from app.core.arrays import Floats, Ints
+from app.hardware import graphs
 
 CHUNK = 512
 CHUNK_SECONDS = CHUNK / SAMPLE_RATE
@@ -25,10 +24,7 @@ _STEP_CHUNKS = 125
 _LEVEL_CONTEXT = SAMPLE_RATE  # samples before a step that count towards its loudness
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
-_CORES = joblib.cpu_count()
-_STEPS_AHEAD = min(2 * _CORES, 12)
-
-_HELPERS = ThreadPoolExecutor(_CORES, "voice")
+_MOST_STEPS_AHEAD = 12
 
 
 @dataclass(frozen=True)
@@ -107,13 +103,19 @@ def _with_features(before: Floats, step: Floats) -> tuple[Floats, Floats | None]
     return step, _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
 
 
-def detect_voice(blocks: Iterable[Floats]) -> Iterator[Chunks]:
+@cache
+def _helpers(cores: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores, "voice")
+
+
+def detect_voice(blocks: Iterable[Floats], cores: int = 1) -> Iterator[Chunks]:
     recurrent = _silero()[1]
     names = [each.name for each in recurrent.get_inputs()]
     state, position = [np.zeros((1, 1, 128), np.float32)] * 2, 0
     pairs = pairwise(chain([np.zeros(_LEVEL_CONTEXT, np.float32)], _steps(blocks)))
     # A few steps ahead on other cores, since one core cannot keep a GPU fed.
-    featured = _HELPERS.map(lambda pair: _with_features(*pair), pairs, buffersize=_STEPS_AHEAD)
+    ahead = min(2 * cores, _MOST_STEPS_AHEAD)
+    featured = _helpers(cores).map(lambda pair: _with_features(*pair), pairs, buffersize=ahead)
     for step, features in featured:
         samples = step.reshape(-1, CHUNK)
         voice = np.zeros(len(samples), np.float32)

@@ -7,20 +7,35 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from app.arrays import Bools, Floats
 from app.audio.voice import CHUNK_SECONDS, NO_CHUNKS, Chunks, audible
+from app.core.arrays import Bools, Floats
 
 
 def _chunks(seconds: float) -> int:
     return int(seconds / CHUNK_SECONDS)
 
 
+# Probabilities of speech.
 _MAYBE_SPEECH = 0.3
 _SURELY_SPEECH = 0.7
+_PLAINLY_SPEECH = 0.9
+# A window has speech if it has either of these: one clear word, or half a second of less clear.
+_PLAIN_CHUNKS = 3
+_SURE_CHUNKS = 16
+_BLIP_CHUNKS = 3  # voice is averaged over these, so that a click does not count
+
 _HALF_PAUSE = _chunks(0.5)  # a pause of twice this is as good a place to cut as any
+_DIP_CHUNKS = 5  # as long as the dip between two words
+_LOUD_PERCENTILE = 90
+_DEEPEST_DIP = 30  # decibels below the loud parts; any quieter is no better
+_QUIET_DIP = 15
+_LOUDNESS_WEIGHT = 0.5  # beside 1 for voice at the cut, and 1 for voice around it
+_LATER_BONUS = 0.6  # for the latest cut over the earliest, since fuller windows are fewer
 _OVERLAP = _chunks(1.5)  # heard on each side of a cut that had to be made inside speech
 _OPENING = _chunks(13.4)  # the first window, if there are more
+
 _SHORTEST_SONG = _chunks(3)
+_LONGEST_UNJUDGED = 3 * _SHORTEST_SONG  # sound without speech is judged in pieces this long
 _SONG_POWER = 1e-4  # -40 dBFS
 
 
@@ -82,6 +97,10 @@ class Window:
         seconds: Floats = np.interp(times / CHUNK_SECONDS, np.arange(len(running)), running)
         return seconds
 
+    @property
+    def speech_seconds(self) -> float:
+        return int((self.chunks.voice > _SURELY_SPEECH).sum()) * CHUNK_SECONDS
+
     def halves(self) -> tuple[Window, Window]:
         count = len(self.chunks)
         first, rest = _cut(self.chunks, count // 4, count * 3 // 4, later_bonus=0)
@@ -97,13 +116,14 @@ def _cut(chunks: Chunks, earliest: int, latest: int, later_bonus: float) -> tupl
     """A window that ends at the best pause in the range, and the rest."""
     heard = chunks[: latest + _HALF_PAUSE]
     decibels = 10 * np.log10((heard.samples**2).mean(axis=1) + 1e-12)
-    loudness = np.clip(_smoothed(decibels, 5) - np.percentile(decibels, 90), -30, 0) / 30
-    voice = _smoothed(heard.voice, 5)
+    dip = np.percentile(decibels, _LOUD_PERCENTILE) - _smoothed(decibels, _DIP_CHUNKS)
+    quietness = dip.clip(0, _DEEPEST_DIP) / _DEEPEST_DIP
+    voice = _smoothed(heard.voice, _DIP_CHUNKS)
     # Long pauses are preferred, since they end sentences.
-    badness = voice + _smoothed(heard.voice, 2 * _HALF_PAUSE + 1) + 0.5 * loudness
+    badness = voice + _smoothed(heard.voice, 2 * _HALF_PAUSE + 1) - _LOUDNESS_WEIGHT * quietness
     badness = badness[earliest:latest] - np.linspace(0, later_bonus, latest - earliest)
     at = earliest + int(badness.argmin())
-    is_quiet = voice[at] < _SURELY_SPEECH and loudness[at] < -0.5
+    is_quiet = voice[at] < _SURELY_SPEECH and dip[at] > _QUIET_DIP
     if is_quiet or voice[at] < _MAYBE_SPEECH < voice.mean():
         return Window(chunks[:at]), chunks[at:]
     reach = min(_OVERLAP, earliest // 2)
@@ -116,7 +136,7 @@ def _runs(stream: Iterable[Chunks], margin: int) -> Iterator[tuple[Chunks, bool]
     """Consecutive chunks, and whether they are speech or its margin."""
 
     def split(held: Chunks, first: int, after: int) -> Iterator[tuple[Chunks, bool]]:
-        voiced = _smoothed(held.voice, 3) > _MAYBE_SPEECH
+        voiced = _smoothed(held.voice, _BLIP_CHUNKS) > _MAYBE_SPEECH
         near = (_smoothed(voiced, 2 * margin + 1) > 1e-6)[first:after]
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(near)) + 1), len(near)]):
             yield held[first + start : first + end], bool(near[start])
@@ -135,7 +155,8 @@ def _runs(stream: Iterable[Chunks], margin: int) -> Iterator[tuple[Chunks, bool]
 
 def _has_speech(chunks: Chunks) -> bool:
     """One word passes even in noise as loud as itself; the odd note of a saxophone does not."""
-    return bool((chunks.voice > 0.9).sum() >= 3 or (chunks.voice > _SURELY_SPEECH).sum() >= 16)
+    plain, sure = ((chunks.voice > least).sum() for least in (_PLAINLY_SPEECH, _SURELY_SPEECH))
+    return bool(plain >= _PLAIN_CHUNKS or sure >= _SURE_CHUNKS)
 
 
 def _may_be_song(chunks: Chunks) -> bool:
@@ -152,7 +173,7 @@ def _labelled(runs: Iterable[tuple[Chunks, bool]]) -> Iterator[tuple[Chunks, str
     for run, is_speech in chain(runs, [(NO_CHUNKS, True)]):
         if not is_speech:
             other += run
-        if len(other) and (is_speech or len(other) >= 3 * _SHORTEST_SONG):
+        if len(other) and (is_speech or len(other) >= _LONGEST_UNJUDGED):
             yield other, "song" if _may_be_song(other) else "silence"
             other = NO_CHUNKS
         if is_speech and len(run):
@@ -183,7 +204,7 @@ def cut_windows(
         if kind != "silence":
             kept, kept_kind = kept + run, kind
         while len(kept) > size:
-            window, kept = _cut(kept, earliest, latest, later_bonus=0.6)
+            window, kept = _cut(kept, earliest, latest, _LATER_BONUS)
             earliest, latest = size * 2 // 3, size
             yield judged(window)
     if len(kept):

@@ -10,10 +10,10 @@ import numpy as np
 from praatio import textgrid
 from pydantic import BaseModel
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.recording import read_samples
-from app.errors import InvalidMedia, SetupError
+from app.core.arrays import Floats
+from app.core.errors import InvalidMedia, SetupError
 
 log = logging.getLogger(__name__)
 

@@ -13,20 +13,21 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from app.arrays import Floats
 from app.audio.voice import audible
 from app.calibration.corpus import Labels, Speech, phrases, read_corpus
 from app.calibration.scenes import scenes
 from app.calibration.scoring import Accuracy, reference_spans
-from app.engines.base import Job
-from app.engines.whisper.attention import Head
+from app.core.arrays import Floats
+from app.core.errors import SetupError
+from app.core.options import Options
+from app.core.settings import Settings
+from app.core.task import Task, until_done
+from app.engines.base import Excerpt
 from app.engines.whisper.calibration import Calibration, own_calibrations
 from app.engines.whisper.engine import WhisperEngine
+from app.engines.whisper.runtimes.base import Head
 from app.engines.whisper.timer import Untimed
-from app.errors import SetupError
-from app.options import Options
-from app.settings import Settings
-from app.task import Done, Task
+from app.pipeline.repair import Effort, loops
 from app.timing.fitting import Example, fit, head_merits
 from app.worker.client import Worker
 
@@ -60,8 +61,7 @@ def _read(folders: Sequence[Path], settings: Settings, teacher: str) -> list[Spe
             return stack.enter_context(Worker(settings.model_copy(update={"model": teacher})))
 
         async def label(path: Path) -> Labels:
-            events = [e async for e in worker().run(Task(path, Options(alignment="calibrated")))]
-            done = next(event for event in events if isinstance(event, Done))
+            done = await until_done(worker().run(Task(path, Options(alignment="calibrated"))))
             return Labels.model_validate(done.transcript.model_dump())
 
         return [
@@ -78,26 +78,32 @@ class _Listening:
     def __init__(self, engine: WhisperEngine) -> None:
         self._engine = engine
 
-    def _batch(self, batch: list[tuple[Speech, Job]], exact: bool) -> list[_Heard]:
+    def _batch(self, batch: list[tuple[Speech, Excerpt]], exact: bool) -> list[_Heard]:
         heard = []
-        rows = self._engine.transcribe([job for _, job in batch])
+        rows = self._engine.transcribe([excerpt for _, excerpt in batch])
         for (scene, _), row in zip(batch, rows, strict=True):
             words = self._engine.words_of(row)
             texts = ["".join(piece.text for piece in word) for word in words]
-            if words and not row.best.loops(_GREEDY):
+            if words and not loops(row.outcome, _GREEDY):
                 spans = reference_spans(texts, scene.words, scene.spans, exact)
                 heard.append(_Heard(Untimed(row, words), spans))
         return heard
 
     def hear(self, speeches: Sequence[Speech], exact: bool, title: str) -> Iterator[_Heard]:
         engine, known = self._engine, self._engine.vocabulary.languages
-        alike: dict[Hashable, list[tuple[Speech, Job]]] = defaultdict(list)
+        alike: dict[Hashable, list[tuple[Speech, Excerpt]]] = defaultdict(list)
         for speech in speeches:
             language = speech.language if speech.language in known else None
-            job = Job(audible(speech.samples), _GREEDY, language)
-            alike[engine.batch_key(job)].append((speech, job))
+            excerpt = Excerpt(
+                audible(speech.samples), _GREEDY, language, plan=Effort(_GREEDY, language)
+            )
+            alike[engine.batch_key(excerpt)].append((speech, excerpt))
         size = engine.batch_size
-        batches = [jobs[i : i + size] for jobs in alike.values() for i in range(0, len(jobs), size)]
+        batches = [
+            excerpts[i : i + size]
+            for excerpts in alike.values()
+            for i in range(0, len(excerpts), size)
+        ]
         with ThreadPoolExecutor(engine.lanes) as lanes:
             results = lanes.map(lambda batch: self._batch(batch, exact), batches)
             for heard in tqdm(results, title, len(batches), leave=False, disable=None):
@@ -150,8 +156,8 @@ def calibrate(
     for heard in listening.hear(corpus[::stride], True, "Measuring"):
         for method, found in errors.items():
             row = heard.window.row
-            job = replace(row.job, options=Options.parse({"alignment": method}))
-            [words] = timer.time_words([replace(heard.window, row=replace(row, job=job))])
+            excerpt = replace(row.excerpt, options=Options.parse({"alignment": method}))
+            [words] = timer.time_words([replace(heard.window, row=replace(row, excerpt=excerpt))])
             found.append(np.array([(word.start, word.end) for word in words]) - heard.spans)
     standard, calibrated = (np.concatenate([np.empty((0, 2)), *found]) for found in errors.values())
     if not (matched := int((~np.isnan(standard[:, 0])).sum())):

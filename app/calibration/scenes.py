@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.calibration.corpus import Speech
+from app.core.arrays import Floats
 
 _WINDOW_SECONDS = 29.5
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from app.arrays import Floats
-from app.timing.matching import comparable
+from app.core.arrays import Floats
+from app.text.matching import comparable
 
 TOLERANCE_SECONDS = 0.05
 

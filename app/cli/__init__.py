@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from app.errors import SaidwhenError
+from app.core.errors import SaidwhenError
 
 _COMMANDS = {
     "serve": "Run the HTTP service.",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.cli.batch import add_model_flags, run_batch
 from app.cli.files import Outputs, add_output_flags
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
 from app.formats.script import read_script
 
 

@@ -11,17 +11,15 @@ from tqdm import tqdm
 
 from app.cli.files import Item, Outputs
 from app.cli.flags import add_flags, read_flags
-from app.errors import SaidwhenError, Unavailable
+from app.core.errors import SaidwhenError
+from app.core.options import Options
+from app.core.settings import Settings
+from app.core.task import Done, Priority, Progress, Task, until_done
 from app.formats.script import Script
-from app.options import Options
-from app.settings import Settings
-from app.task import Done, Progress, Task
-from app.transcript import Transcript
 from app.worker.client import Worker
+from app.worker.isolation import Isolation, Suspicion
 
 _FILES_AT_ONCE = 8
-_RESTART_SECONDS = 120.0
-_POLL_SECONDS = 0.1
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
@@ -34,8 +32,7 @@ def run_batch(
     arguments: Namespace, items: list[Item], outputs: Outputs, script: Script | None = None
 ) -> int:
     options, settings = read_flags(arguments, Options), read_flags(arguments, Settings)
-    if outputs.options.needs_token_times:
-        options = options.model_copy(update={"token_times": True})
+    options = outputs.options.with_needed_times(options)
     if items:
         with Worker(settings) as worker:
             worker.started.result()
@@ -59,55 +56,42 @@ class _Batch:
         self._script = script
         self._outputs = outputs
         self._bar = bar
+        self._isolation = Isolation(most_crashes=1)
         self._finished = 0
         self._running: dict[Path, float] = {}
 
     async def run(self, items: list[Item]) -> None:
-        interrupted: list[Item] = []
-
         async def lane(waiting: Iterator[Item]) -> None:
             for item in waiting:
-                if not await self._attempt(item, last=lanes == 1):
-                    interrupted.append(item)
+                await self._do(item)
 
         # Printed results have no names, so they must come in the order given.
         lanes = 1 if self._outputs.printing else min(_FILES_AT_ONCE, len(items))
         waiting = iter(items)
         await asyncio.gather(*(lane(waiting) for _ in range(lanes)))
-        # One bad file can take the worker down under all of them, so each is tried alone.
-        for item in interrupted:
-            await self._attempt(item, last=True)
 
-    async def _attempt(self, item: Item, last: bool) -> bool:
-        """False if the worker died, and the file deserves another try."""
+    async def _do(self, item: Item) -> None:
         try:
-            transcript = await self._transcribe(item.source)
-            self._outputs.write(item, transcript, self._script)
-            for span in transcript.damaged:
+            done = await self._isolation.run(lambda: self._transcribe(item.source), Suspicion())
+            self._outputs.write(item, done.transcript, self._script)
+            for span in done.transcript.damaged:
                 warning = f"{span.start:.1f} s to {span.end:.1f} s could not be decoded."
                 tqdm.write(f"saidwhen: {item.source}: {warning}", sys.stderr)
         except (SaidwhenError, OSError) as error:
-            if isinstance(error, Unavailable) and not last:
-                return False
             self._outputs.fail(item.source, error)
-        finally:
-            self._running.pop(item.source, None)
+        self._running.pop(item.source, None)
         self._finished += 1
         self._show()
-        return True
 
-    async def _transcribe(self, path: Path) -> Transcript:
-        for _ in range(int(_RESTART_SECONDS / _POLL_SECONDS)):
-            if self._worker.is_ready:
-                break
-            await asyncio.sleep(_POLL_SECONDS)
-        task = Task(path.absolute(), self._options, self._script.text if self._script else None)
-        async for event in self._worker.run(task):
-            if isinstance(event, Progress) and event.seconds_total:
-                self._running[path] = min(event.seconds_done / event.seconds_total, 1)
+    async def _transcribe(self, path: Path) -> Done:
+        def note(progress: Progress) -> None:
+            if progress.seconds_total:
+                self._running[path] = min(progress.seconds_done / progress.seconds_total, 1)
                 self._show()
-        assert isinstance(event, Done)
-        return event.transcript
+
+        text = self._script.text if self._script else None
+        task = Task(path.absolute(), self._options, text, priority=Priority.JOB)
+        return await until_done(self._worker.run(task), note)
 
     def _show(self) -> None:
         self._bar.n = self._finished + sum(self._running.values())

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from app.calibration.run import calibrate
 from app.cli.flags import add_flags, read_flags
-from app.errors import InvalidOption
-from app.logs import configure_logging
-from app.settings import Settings
+from app.core.errors import InvalidOption
+from app.core.logs import configure_logging
+from app.core.settings import Settings
 from app.worker.tuning import tuned_environment
 
 

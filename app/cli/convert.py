@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from app.cli.files import Outputs, add_output_flags
-from app.errors import SaidwhenError
+from app.core.errors import SaidwhenError
 from app.formats import read_transcript
 
 

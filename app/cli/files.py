@@ -11,10 +11,10 @@ from typing import cast
 from tqdm import tqdm
 
 from app.cli.flags import add_flags, read_flags
-from app.errors import InvalidOption, SaidwhenError
+from app.core.errors import InvalidOption, SaidwhenError
+from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES, Format, FormatOptions, render
 from app.formats.script import Script
-from app.transcript import Transcript
 
 _STANDARD_OUTPUT = Path("-")
 

@@ -5,7 +5,7 @@ from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption, first_problem
 
 
 def add_flags(parser: ArgumentParser, model: type[BaseModel], title: str) -> None:
@@ -28,6 +28,6 @@ def read_flags[Model: BaseModel](arguments: Namespace, model: type[Model]) -> Mo
     try:
         return model(**given)
     except ValidationError as error:
-        first = error.errors()[0]
-        flag = "".join(f"--{name}: ".replace("_", "-") for name in first["loc"][:1])
-        raise InvalidOption(flag + first["msg"].removeprefix("Value error, ")) from None
+        path, reason = first_problem(error.errors())
+        flag = f"--{path[0].replace('_', '-')}: " if path else ""
+        raise InvalidOption(flag + reason) from None

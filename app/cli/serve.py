@@ -10,8 +10,8 @@ from contextlib import ExitStack
 
 from app.api.settings import ServerSettings
 from app.cli.flags import add_flags, read_flags
-from app.errors import SetupError
-from app.logs import configure_logging
+from app.core.errors import SetupError
+from app.core.logs import configure_logging
 from app.worker.models import Models
 
 log = logging.getLogger(__name__)

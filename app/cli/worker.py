@@ -1,4 +1,4 @@
-"""`saidwhen worker`."""
+"""`saidwhen worker`: a runner of jobs, with its models' workers and no API."""
 
 import logging
 import signal
@@ -9,30 +9,30 @@ from contextlib import ExitStack
 from prometheus_client import start_http_server
 
 from app.cli.flags import add_flags, read_flags
-from app.errors import SetupError
-from app.jobs.settings import WorkerSettings
-from app.logs import configure_logging
+from app.core.errors import SetupError
+from app.core.logs import configure_logging
+from app.jobs.settings import RunnerSettings
 from app.worker.models import Models
 
 log = logging.getLogger(__name__)
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_flags(parser, WorkerSettings, "settings")
+    add_flags(parser, RunnerSettings, "settings")
 
 
 def run(arguments: Namespace) -> int:
-    settings = read_flags(arguments, WorkerSettings)
+    settings = read_flags(arguments, RunnerSettings)
     configure_logging(settings)
     # A container's first process ignores SIGTERM unless it has a handler.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         models = Models(settings)
         stack.callback(models.stop)
-        from app.jobs.engine import Engine  # imported while the model loads, in its own process
+        from app.jobs.queue import JobQueue  # imported while the model loads, in its own process
 
         models.started.result()
-        stack.callback(Engine(settings, models).stop)
+        stack.callback(JobQueue(settings, models).stop)
         _serve_metrics(settings)
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _serve_metrics(settings: WorkerSettings) -> None:
+def _serve_metrics(settings: RunnerSettings) -> None:
     if settings.metrics_port is not None:
         try:
             start_http_server(settings.metrics_port, settings.metrics_host)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from app.core.settings import Settings
 from app.engines.base import Engine
-from app.settings import Settings
 
 
 def _runs_on_onnx(model: str) -> bool:

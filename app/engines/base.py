@@ -4,17 +4,19 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from app.arrays import Floats
+from app.audio import SAMPLE_RATE
 from app.audio.windows import WindowShape
-from app.options import Options
-from app.task import Usage
-from app.timing.words import TimedWord
-from app.transcript import Decoding
+from app.core.arrays import Floats
+from app.core.options import Options
+from app.core.stage_times import StageTimes
+from app.core.transcript import Decoding
+from app.engines.attempts import Outcome, Plan
+from app.timing.timed_word import TimedWord
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """One window to recognise."""
+class Excerpt:
+    """One window's audio, and what to do with it."""
 
     samples: Floats
     """16 kHz mono, no longer than the engine's `windows` allow."""
@@ -24,11 +26,15 @@ class Job:
     previous_text: str = ""
     words: tuple[str, ...] | None = None
     """Time exactly these words, each with its leading space if it has one, and decode nothing."""
-    tentative: bool = False
-    """Voice detection heard no speech here, so a poor result deserves no second try."""
-    divisible: bool = False
-    """If it comes back garbled, its halves are tried, which cures a loop sooner than any search."""
-    usage: Usage = field(default_factory=Usage)
+    plan: Plan | None = None
+    """Without one, or in an engine that has only one way to decode, there is one greedy attempt."""
+    wants_language_odds: bool = False
+    """For the plan, even though the language is given."""
+    times: StageTimes = field(default_factory=StageTimes)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,8 @@ class Recognition:
     language: str
     language_probability: float = 1.0
     decoding: Decoding = field(default_factory=Decoding)
-    garbled: bool = False
-    """The text loops or was cut off, however it was decoded."""
+    outcome: Outcome | None = None
+    """The one that the plan kept, if the engine ran a plan."""
 
 
 class Engine(Protocol):
@@ -48,6 +54,8 @@ class Engine(Protocol):
     lanes: int
     """How many calls of `recognise` at once keep the hardware busy. One more may be made."""
     batch_size: int
+    options: frozenset[str]
+    """The fields of Options that it honours. A request that sets any other is refused."""
 
     def accept(self, options: Options, aligning: bool) -> str:
         """Name the method that will time words, or raise InvalidOption for what cannot be done."""
@@ -58,8 +66,8 @@ class Engine(Protocol):
     def release_memory(self) -> None:
         """Give back what is only held in reserve. Called after memory has run out."""
 
-    def batch_key(self, job: Job) -> Hashable:
-        """Jobs with equal keys can share a batch without changing each other's results."""
+    def batch_key(self, excerpt: Excerpt) -> Hashable:
+        """Excerpts with equal keys can share a batch without changing each other's results."""
 
-    def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
+    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
         """`alone` says that nothing else is running or queued, so every core is free."""

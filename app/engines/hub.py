@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.errors import SetupError
+from app.core.errors import SetupError
 
 
 def download(repository: str, patterns: list[str]) -> Path:

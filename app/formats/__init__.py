@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from app.core.transcript import Transcript
 from app.formats import writers
 from app.formats.cues import channel_cues, interleave, schedule
 from app.formats.options import FormatOptions
@@ -9,7 +10,6 @@ from app.formats.retime import retime
 from app.formats.saved import read_transcript
 from app.formats.script import Script
 from app.formats.units import one_line
-from app.transcript import Transcript
 
 __all__ = ["MEDIA_TYPES", "Format", "FormatOptions", "read_transcript", "render"]
 

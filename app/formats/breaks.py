@@ -6,7 +6,7 @@ from math import inf
 
 from app.formats.options import FormatOptions
 from app.formats.units import Unit, milliseconds, width
-from app.timing.words import ends_clause, ends_sentence
+from app.text.punctuation import ends_clause, ends_sentence
 
 # What it costs to break before a unit. Below zero, it is better than no break.
 _AFTER_SENTENCE = -0.5

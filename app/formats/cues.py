@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf
 
+from app.core.transcript import Segment, Transcript
 from app.formats.breaks import Breaks
 from app.formats.options import FormatOptions
 from app.formats.script import ScriptCue
 from app.formats.units import Unit, milliseconds, spell, units_of, width
-from app.transcript import Segment, Transcript
 
 _SHORTEST_SENTENCE_SECONDS = 0.8
 _SHORTEST_HOLD = 1000
@@ -49,7 +49,7 @@ def channel_cues(transcript: Transcript, options: FormatOptions) -> list[list[Cu
 
 
 def _cues(segments: list[Segment], options: FormatOptions) -> Iterator[Cue]:
-    breaks = Breaks(units_of(segments, options.needs_token_times), options)
+    breaks = Breaks(units_of(segments, options.cue_level == "token"), options)
     if options.cue_level == "sentence":
         spans = list(breaks.sentence_cues())
     else:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.options import Fields
+from app.core.options import Fields, Options
 
 
 class FormatOptions(Fields):
@@ -37,7 +37,7 @@ class FormatOptions(Fields):
             raise ValueError("min_cue_seconds must not be more than max_cue_seconds")
         return self
 
-    @property
-    def needs_token_times(self) -> bool:
-        """Whether the transcript must be made with `token_times`."""
-        return self.cue_level == "token"
+    def with_needed_times(self, options: Options) -> Options:
+        """The options with which to transcribe, so that these cues can be made."""
+        needed = self.cue_level == "token"
+        return options.model_copy(update={"token_times": True}) if needed else options

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
+from app.core.transcript import Transcript
 from app.formats.cues import Cue
 from app.formats.script import Script
 from app.formats.units import Unit, is_right_to_left, letter_count, milliseconds, one_line
-from app.timing.words import bare
-from app.transcript import Transcript
+from app.text.punctuation import bare
 
 _UNTIMED = -1
 _ROOM_FOR_UNSPOKEN_CUE = 500

@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
-from app.errors import InvalidOption
-from app.transcript import Transcript
+from app.core.errors import InvalidOption, first_problem
+from app.core.transcript import Transcript
 
 _LATEST_SECONDS = 99 * 3600  # SRT has two digits for the hour
 
@@ -14,9 +14,8 @@ def read_transcript(data: bytes) -> Transcript:
     except UnicodeDecodeError:
         raise _refusal("it is not UTF-8 text") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise _refusal(f"{place}: {first['msg']}" if place else first["msg"]) from None
+        path, reason = first_problem(error.errors())
+        raise _refusal(f"{'.'.join(path)}: {reason}" if path else reason) from None
     if not 0 <= transcript.duration <= _LATEST_SECONDS:
         raise _refusal("its duration is out of range")
     for segment in transcript.segments:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from pysubs2.time import make_time
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
 
 SubtitleFormat = Literal["srt", "vtt"]
 

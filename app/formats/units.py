@@ -9,9 +9,10 @@ from itertools import accumulate, groupby
 import budoux
 import regex
 
-from app.errors import InvalidOption
-from app.timing.words import ends_clause, separator
-from app.transcript import Segment, Word
+from app.core.errors import InvalidOption
+from app.core.transcript import Segment, Word
+from app.text.punctuation import ends_clause
+from app.text.scripts import separator
 
 # A few words that the aligner did not find were probably said; a longer passage was not.
 _MOST_UNSPOKEN_WORDS = 5

@@ -12,7 +12,7 @@ from uuid import uuid4
 import fsspec
 from pydantic import BaseModel, ValidationError
 
-from app.errors import DiskFull, SaidwhenError, SetupError
+from app.core.errors import DiskFull, SaidwhenError, SetupError
 from app.jobs.job import StoredRequest, StoredResult
 
 

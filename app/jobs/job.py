@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from app.core.options import Options
+from app.core.transcript import Transcript
 from app.formats import Format, FormatOptions
 from app.formats.script import Script, read_script
-from app.options import Options
-from app.transcript import Transcript
+from app.worker.isolation import Suspicion
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled"]
 
@@ -27,7 +28,7 @@ class Job(_Documented):
     id: str
     status: Status
     model: str | None
-    """Null if any worker may run it, with its default model."""
+    """Null if any runner may run it, with its default model."""
     progress: float
     """From 0 to 1. It stays at 0 while running if the file does not state its length."""
     seconds_done: float
@@ -67,14 +68,11 @@ class StoredResult(_Stored):
     transcript: Transcript
 
 
-class Attempts(_Documented):
+class Attempts(Suspicion):
     """What a job's runs so far say about it."""
 
     on_model: Literal["alone", "shared"] | None = None
     """Set while the model has the job. If the next run finds it set, the last one was killed."""
-    interruptions: int = 0
-    crashes_alone: int = 0
-    """Interruptions that nothing else can have caused."""
 
 
 class Record(_Stored):

@@ -10,11 +10,11 @@ from uuid import uuid4
 from dbos import DBOSClient, WorkflowStatus
 from dbos import error as dbos_error
 
-from app.errors import Busy, InvalidOption, NotFound
+from app.core.errors import Busy, InvalidOption, NotFound
+from app.core.logs import request_id
 from app.jobs.files import Files
 from app.jobs.job import Job, JobError, JobList, Record, Status, StoredRequest, StoredResult
 from app.jobs.settings import QueueSettings
-from app.logs import request_id
 
 WORKFLOW = "job"
 # DBOS runs a workflow only under the version that queued it, and by default derives that from

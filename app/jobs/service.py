@@ -1,16 +1,16 @@
-"""The job engine as a server holds it: started late, off the event loop, and again if it fails."""
+"""The job queue as a server holds it: started late, off the event loop, and again if it fails."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from app.errors import SaidwhenError, Unavailable
+from app.core.errors import SaidwhenError, Unavailable
 from app.jobs.settings import QueueSettings
 from app.worker.models import Models
 
 if TYPE_CHECKING:
-    from app.jobs.engine import Engine
+    from app.jobs.queue import JobQueue
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Service:
     def __init__(self, settings: QueueSettings, models: Models | None) -> None:
         self._settings = settings
         self._models = models
-        self._engine: Engine | None = None
+        self._queue: JobQueue | None = None
         self._wanted = asyncio.Event()
         self._tried = asyncio.Event()
         self._launching: asyncio.Task[None] | None = None
@@ -35,15 +35,15 @@ class Service:
 
     @property
     def is_ready(self) -> bool:
-        return self._engine is not None
+        return self._queue is not None
 
-    async def call[T](self, action: Callable[[Engine], T]) -> T:
+    async def call[T](self, action: Callable[[JobQueue], T]) -> T:
         """Runs a blocking action on a thread."""
         self._wanted.set()
         try:
             await asyncio.wait_for(self._tried.wait(), _PATIENCE_SECONDS)
-            if self._engine:
-                return await asyncio.to_thread(action, self._engine)
+            if self._queue:
+                return await asyncio.to_thread(action, self._queue)
         except SaidwhenError:
             raise
         except Exception:
@@ -54,8 +54,8 @@ class Service:
         self._starting.cancel()
         if self._launching:
             await self._launching
-        if self._engine:
-            await asyncio.to_thread(self._engine.stop)
+        if self._queue:
+            await asyncio.to_thread(self._queue.stop)
 
     async def _start(self) -> None:
         settings = self._settings
@@ -71,14 +71,14 @@ class Service:
             self._launching = asyncio.create_task(asyncio.to_thread(self._launch))
             await asyncio.shield(self._launching)
             self._tried.set()
-            if self._engine:
+            if self._queue:
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 
     def _launch(self) -> None:
         try:
-            from app.jobs.engine import Engine
+            from app.jobs.queue import JobQueue
 
-            self._engine = Engine(self._settings, self._models)
+            self._queue = JobQueue(self._settings, self._models)
         except Exception as error:
             log.error("%s", error, exc_info=not isinstance(error, SaidwhenError))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.settings import Settings
+from app.core.settings import Settings
 
 
 class QueueSettings(Settings):
@@ -21,7 +21,7 @@ class QueueSettings(Settings):
     job_retention_hours: float = Field(168, gt=0, le=1e6)
     """How long a job and its result are kept after it ends."""
     job_stale_seconds: float = Field(60, ge=5)
-    """A running job whose worker gives no sign of life for this long goes to another."""
+    """A running job whose runner gives no sign of life for this long goes to another."""
     log_format: Literal["auto", "json", "text"] = "auto"
     """`auto` is text on a terminal, and otherwise JSON lines."""
 
@@ -45,7 +45,7 @@ class JobSettings(QueueSettings):
     """Load no model: only take jobs, for `saidwhen worker` processes to run."""
 
 
-class WorkerSettings(QueueSettings):
+class RunnerSettings(QueueSettings):
     metrics_port: int | None = Field(None, ge=1, le=65535)
     """Serve Prometheus metrics on this port, once ready for jobs."""
     metrics_host: str = "127.0.0.1"

@@ -29,7 +29,7 @@ def _resume_stale(ledger: Ledger, since: datetime) -> None:
     """By itself, DBOS recovers a job only when the process that had it comes back."""
     for row in ledger.rows(status=RUNNING):
         if max(row.updated_at or 0, row.dequeued_at or 0) < since.timestamp() * 1000:
-            log.warning("job's worker went silent", extra={"fields": {"job": row.workflow_id}})
+            log.warning("job's runner went silent", extra={"fields": {"job": row.workflow_id}})
             ledger.client.resume_workflow(row.workflow_id)
 
 

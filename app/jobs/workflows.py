@@ -13,10 +13,12 @@ from app.jobs.ledger import WORKFLOW, Ledger, record_of
 from app.jobs.run import Run
 from app.jobs.settings import QueueSettings
 from app.jobs.sweep import SWEEP, sweep
-from app.jobs.turns import Turns
+from app.worker.isolation import Isolation
 from app.worker.models import Models
 
 log = logging.getLogger(__name__)
+
+_MOST_CRASHES = 3
 
 # A step raises only when the database or the storage is away, which must not fail the job.
 _PATIENT: dict[str, Any] = {
@@ -27,12 +29,12 @@ _PATIENT: dict[str, Any] = {
 
 
 def define_job(ledger: Ledger, models: Models, on_free_place: Callable[[], None]) -> None:
-    turns = Turns()
+    isolation = Isolation(_MOST_CRASHES)
 
     @DBOS.step(name="run", **_PATIENT)
     async def run(id: str) -> dict[str, Any] | None:
         row = await to_thread(ledger.row, id)
-        error = await Run(row, ledger, models, turns).finish() if row else None
+        error = await Run(row, ledger, models, isolation).finish() if row else None
         return error.model_dump() if error else None
 
     @DBOS.step(name="erase_audio", **_PATIENT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.core.arrays import Floats, Ints
 
 
 def dtw(cost: Floats) -> Ints:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints, namespace, stack_padded
 from app.audio.mel import HOP, band_levels, levels
+from app.core.arrays import DeviceArray, Floats, Ints, namespace, stack_padded
 from app.timing.extent import Extent
 
 _BANDS = 10

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from app.arrays import DeviceArray, Floats, Ints, unpadded
+from app.core.arrays import DeviceArray, Floats, Ints, unpadded
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from app.arrays import Floats, Ints, softmax
+from app.core.arrays import Floats, Ints, softmax
 from app.timing.evidence import Evidence
 from app.timing.layers import Stack, backward, forward, new_stack
 from app.timing.readout import REACH, STEP_SECONDS, Readout, edge_scores

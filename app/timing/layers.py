@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, namespace
+from app.core.arrays import DeviceArray, Floats, namespace
 
 Stack = list[DeviceArray]
 """Kernels of [taps, outputs, inputs + 1], with ReLU between them. The last input is a bias."""

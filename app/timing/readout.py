@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints, namespace, softmax, to_host, unpadded
+from app.core.arrays import DeviceArray, Floats, Ints, namespace, softmax, to_host, unpadded
 from app.timing.dtw import dtw, paths_with_pauses
 from app.timing.evidence import Evidence
 from app.timing.layers import Stack, forward

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints, namespace, to_host
+from app.core.arrays import DeviceArray, Floats, Ints, namespace, to_host
 from app.timing.dtw import dtw
 from app.timing.extent import Extent
 

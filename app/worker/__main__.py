@@ -9,16 +9,17 @@ import time
 from concurrent.futures import CancelledError
 
 from app.audio.voice import detect_voice
-from app.batches import NOISE
+from app.core.errors import SaidwhenError, SetupError
+from app.core.logs import configure_logging
+from app.core.settings import Settings
+from app.core.task import Task
+from app.core.watchdog import longest_step_seconds
 from app.engines import load_engine
-from app.errors import SaidwhenError, SetupError
-from app.logs import configure_logging
-from app.pipeline import Pipeline
-from app.scheduler import Scheduler, Ticket
-from app.settings import Settings
-from app.task import Task
-from app.watchdog import longest_step_seconds
-from app.worker.messages import HEARTBEAT_SECONDS, Channel, Heartbeat, Ready
+from app.engines.batches import NOISE
+from app.engines.scheduler import Scheduler, Ticket
+from app.hardware.cores import core_count
+from app.pipeline.file import Pipeline
+from app.worker.messages import HEARTBEAT_SECONDS, Heartbeat, Pipe, Ready
 from app.worker.tuning import stock_small_chunks
 
 log = logging.getLogger("app.worker")
@@ -27,38 +28,38 @@ log = logging.getLogger("app.worker")
 def _start(settings: Settings) -> Scheduler:
     """A real inference, so that a missing library fails now and not at the first request."""
     engine = load_engine(settings)
-    list(detect_voice([NOISE]))
+    list(detect_voice([NOISE], core_count(settings)))
     engine.warm_up(NOISE)
     stock_small_chunks()
     return Scheduler(engine, on_broken=lambda: os._exit(1))  # the parent starts another
 
 
-def _beat(channel: Channel) -> None:
+def _beat(pipe: Pipe) -> None:
     while True:
-        channel.send(None, Heartbeat(longest_step_seconds()))
+        pipe.send(None, Heartbeat(longest_step_seconds()))
         time.sleep(HEARTBEAT_SECONDS)
 
 
-def _serve(channel: Channel, settings: Settings, scheduler: Scheduler) -> None:
+def _serve(pipe: Pipe, settings: Settings, scheduler: Scheduler) -> None:
     tickets: dict[int | None, Ticket] = {}
 
     def run(task_id: int | None, task: Task, ticket: Ticket) -> None:
         try:
-            for event in Pipeline(task, scheduler, ticket, settings.max_hours * 3600).run():
-                channel.send(task_id, event)
+            for event in Pipeline(task, scheduler, ticket, settings).run():
+                pipe.send(task_id, event)
         except SaidwhenError as error:
-            channel.send(task_id, error)
+            pipe.send(task_id, error)
         except Exception as error:
             # After a cancellation nobody is listening, and the upload may be gone.
             if not isinstance(error, CancelledError) and not ticket.cancelled:
                 log.exception("A task failed.")
-                channel.send(task_id, SaidwhenError("Transcription failed; the log says why."))
+                pipe.send(task_id, SaidwhenError("Transcription failed; the log says why."))
         finally:
             scheduler.cancel(tickets.pop(task_id))
 
-    for task_id, message in channel:
+    for task_id, message in pipe:
         if isinstance(message, Task):
-            tickets[task_id] = Ticket(message.background)
+            tickets[task_id] = Ticket(message.priority)
             threading.Thread(target=run, args=(task_id, message, tickets[task_id])).start()
         elif ticket := tickets.get(task_id):
             scheduler.cancel(ticket)
@@ -68,21 +69,21 @@ def main() -> None:
     # The parent decides when to stop: it drains first, and then closes the pipe.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    channel = Channel(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
+    pipe = Pipe(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # so that nothing a library prints gets into the pipe
-    _, settings = next(iter(channel))
+    _, settings = next(iter(pipe))
     configure_logging(settings)
     try:
         scheduler = _start(settings)
     except SaidwhenError as error:
-        channel.send(None, error)
+        pipe.send(None, error)
     except Exception as error:
         log.exception("The model did not load.")
-        channel.send(None, SetupError(f"The model did not load: {error}"))
+        pipe.send(None, SetupError(f"The model did not load: {error}"))
     else:
-        channel.send(None, Ready(scheduler.engine.name))
-        threading.Thread(target=_beat, args=(channel,), daemon=True).start()
-        _serve(channel, settings, scheduler)
+        pipe.send(None, Ready(scheduler.engine.name))
+        threading.Thread(target=_beat, args=(pipe,), daemon=True).start()
+        _serve(pipe, settings, scheduler)
     os._exit(0)  # lanes may be inside native calls, which cannot be joined
 
 

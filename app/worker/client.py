@@ -10,19 +10,29 @@ from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
+from math import inf
 from typing import Self
 
-from app.errors import SaidwhenError, SetupError, Unavailable
-from app.settings import Settings
-from app.task import Done, Event, Task
-from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Channel, Heartbeat, Ready
+from app.core.errors import SaidwhenError, SetupError, Unavailable
+from app.core.settings import Settings
+from app.core.task import Done, Event, Priority, Task
+from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Heartbeat, Pipe, Ready
 from app.worker.tuning import tuned_environment
 
 log = logging.getLogger(__name__)
 
 _RESTART_PAUSE_SECONDS = 2.0
+_PATIENCE_SECONDS = 120  # of a job, for a worker that is being replaced
+_POLL_SECONDS = 0.1
+_AFTERMATH_SECONDS = 5  # for which a cancelled task's last batch may still be running
 
 _Deliver = Callable[[Event | SaidwhenError], None]
+
+
+class WorkerDied(Unavailable):
+    def __init__(self, had_no_other_task: bool) -> None:
+        super().__init__("The worker stopped while this request was running.")
+        self.had_no_other_task = had_no_other_task
 
 
 class Worker:
@@ -33,9 +43,10 @@ class Worker:
         self._ids = count()
         self._lock = threading.Lock()
         self._listeners: dict[int, _Deliver] = {}
-        self._channel: Channel | None = None
+        self._pipe: Pipe | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._last_progress = 0.0
+        self._last_cancellation = -inf
         self._stopping = threading.Event()
         self.started: Future[str] = Future()
         """The model's name once it has warmed up, or the SetupError that stopped it."""
@@ -52,7 +63,7 @@ class Worker:
 
     @property
     def is_ready(self) -> bool:
-        return self._channel is not None
+        return self._pipe is not None
 
     def stop(self) -> None:
         with self._lock:
@@ -64,6 +75,9 @@ class Worker:
     async def run(self, task: Task) -> AsyncGenerator[Event]:
         """The task's events. Closing the generator early stops the work."""
         await asyncio.wrap_future(self.started)
+        deadline = time.monotonic() + _PATIENCE_SECONDS * (task.priority is Priority.JOB)
+        while not (self.is_ready or self._stopping.is_set()) and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
         loop, task_id = asyncio.get_running_loop(), next(self._ids)
         events: asyncio.Queue[Event | SaidwhenError] = asyncio.Queue()
 
@@ -72,12 +86,12 @@ class Worker:
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
         with self._lock:
-            if (channel := self._channel) is None:
+            if (pipe := self._pipe) is None:
                 raise Unavailable("The model is being loaded again. Try again shortly.")
             self._listeners[task_id] = deliver
         try:
             # A pipe can fill, and the event loop must not wait for it.
-            await loop.run_in_executor(None, channel.send, task_id, task)
+            await loop.run_in_executor(None, pipe.send, task_id, task)
             event = None
             while not isinstance(event, Done):
                 if isinstance(event := await events.get(), SaidwhenError):
@@ -85,16 +99,19 @@ class Worker:
                 yield event
         finally:
             if self._listeners.pop(task_id, None):
-                threading.Thread(target=channel.send, args=(task_id, Cancel()), daemon=True).start()
+                self._last_cancellation = time.monotonic()
+                threading.Thread(target=pipe.send, args=(task_id, Cancel()), daemon=True).start()
 
     def _supervise(self) -> None:
         while not self._stopping.is_set():
             error = self._run_process()
             with self._lock:
-                self._channel = None
+                self._pipe = None
                 in_flight, self._listeners = self._listeners, {}
+            is_aftermath = time.monotonic() - self._last_cancellation < _AFTERMATH_SECONDS
+            alone = len(in_flight) == 1 and not (is_aftermath or self._stopping.is_set())
             for deliver in list(in_flight.values()):
-                deliver(Unavailable("The worker stopped while this request was running."))
+                deliver(WorkerDied(had_no_other_task=alone))
             if not self.started.done():
                 self.started.set_exception(error)
                 self._stopping.set()
@@ -117,10 +134,10 @@ class Worker:
                 env=tuned_environment(),
             )
         assert process.stdin and process.stdout
-        channel, failure = Channel(process.stdout, process.stdin), None
+        pipe, failure = Pipe(process.stdout, process.stdin), None
         with suppress(BrokenPipeError), process:
-            channel.send(None, self._settings)
-            for task_id, message in channel:
+            pipe.send(None, self._settings)
+            for task_id, message in pipe:
                 if task_id is not None:
                     ends = isinstance(message, Done | SaidwhenError)
                     find = self._listeners.pop if ends else self._listeners.get
@@ -129,7 +146,7 @@ class Worker:
                 elif isinstance(message, Heartbeat):
                     self._last_progress = time.monotonic() - message.longest_step_seconds
                 elif isinstance(message, Ready):
-                    self._last_progress, self._channel = time.monotonic(), channel
+                    self._last_progress, self._pipe = time.monotonic(), pipe
                     if not self.started.done():
                         self.started.set_result(message.model)
                 else:

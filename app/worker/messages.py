@@ -25,8 +25,11 @@ class Cancel:
     pass
 
 
-class Channel:
-    """Pairs of a task's number and a message. Both ends are ours, so pickle is safe."""
+class Pipe:
+    """Pairs of a task's number and a message. Both ends are ours, so pickle is safe.
+
+    multiprocessing's pipes reach only its own children, which cannot be given an environment.
+    """
 
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self._incoming = incoming

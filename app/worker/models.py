@@ -6,9 +6,9 @@ from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import Future
 from contextlib import aclosing, contextmanager
 
-from app.errors import NotFound, Unavailable
-from app.settings import Settings
-from app.task import Event, Task
+from app.core.errors import NotFound, Unavailable
+from app.core.settings import Settings
+from app.core.task import Event, Task
 from app.worker.client import Worker
 
 log = logging.getLogger(__name__)

@@ -1,13 +1,11 @@
 """Runs the whole pipeline in this process, for a model that no server can be asked to load."""
 
-from math import inf
-
+from app.core.options import Options
+from app.core.settings import Settings
+from app.core.task import Task
 from app.engines.onnx.engine import OnnxEngine
-from app.options import Options
-from app.pipeline import Pipeline
-from app.scheduler import Scheduler, Ticket
-from app.settings import Settings
-from app.task import Task
+from app.engines.scheduler import Scheduler, Ticket
+from app.pipeline.file import Pipeline
 from benchmarks.onnx_models import wav2vec2
 
 
@@ -21,5 +19,5 @@ def load(model, scratch, compute_type=None):
 
 
 def transcribe(scheduler, path, text=None, **options):
-    *_, done = Pipeline(Task(path, Options(**options), text), scheduler, Ticket(), inf).run()
+    *_, done = Pipeline(Task(path, Options(**options), text), scheduler, Ticket(), Settings()).run()
     return done.transcript

@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 from huggingface_hub import snapshot_download
 from onnx_asr.asr import _AsrWithCtcDecoding
+from onnx_asr.preprocessors.preprocessor import IdentityPreprocessor
 from safetensors.numpy import load_file
 
 from app.engines.onnx.catalogue import Variant
@@ -35,7 +36,15 @@ class Wav2Vec2Ctc(_AsrWithCtcDecoding):
         return log_probs, np.array([log_probs.shape[1]])
 
 
-WAV2VEC2 = Variant("facebook/wav2vec2-base-960h", Wav2Vec2Ctc, "identity", ("en",))
+WAV2VEC2 = Variant(
+    "facebook/wav2vec2-base-960h",
+    Wav2Vec2Ctc,
+    IdentityPreprocessor,
+    {"model": "wav2vec2"},
+    "vocab.txt",
+    subsampling=2,
+    languages=("en",),
+)
 
 
 def export(folder):

@@ -12,7 +12,7 @@ import pytest
 
 from app.api.parts import MAX_OPTIONS_BYTES, MAX_PARTS, MAX_TEXT_BYTES
 from app.api.uploads import append
-from app.errors import DiskFull
+from app.core.errors import DiskFull
 from tests.api.calls import (
     FILE_HEAD,
     FILE_TAIL,

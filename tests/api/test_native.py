@@ -1,8 +1,8 @@
 import pysubs2
 import pytest
 
+from app.core.options import Options
 from app.formats import MEDIA_TYPES, FormatOptions
-from app.options import Options
 from tests.api.calls import FILE_HEAD, MULTIPART, events, post, refusal
 from tests.invariants import check_invariants
 from tests.speech import SENTENCES, plain

@@ -1,7 +1,7 @@
 """Quick versions of benchmarks/schema.py and soak.py."""
 
-from benchmarks.schema import try_all
-from benchmarks.soak import Mix, connect, holdings
+from benchmarks.robustness.schema import try_all
+from benchmarks.robustness.soak import Mix, connect, holdings
 from tests.api.calls import wait_until
 from tests.server import run_server
 

@@ -10,7 +10,7 @@ import ctranslate2
 import numpy as np
 import onnxruntime
 
-from app import cuda
+from app.hardware import cuda
 from tests.cuda.stand_in import cupy
 
 ROOT = Path(__file__).parents[2]

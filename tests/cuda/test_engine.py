@@ -4,14 +4,14 @@ import ctranslate2
 import numpy as np
 import pytest
 
-from app import cuda
 from app.audio.mel import log_mel
-from app.engines.base import Job
+from app.core.errors import SetupError
+from app.core.options import Options
+from app.engines.base import Excerpt
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.engine import WhisperEngine
-from app.errors import SetupError
-from app.hardware import choose_device
-from app.options import Options
+from app.hardware import cuda
+from app.hardware.device import choose_device
 from tests.cuda.card import PASCAL, plug_in
 from tests.cuda.stand_in import cupy
 from tests.speech import SENTENCES, plain, speak
@@ -28,10 +28,10 @@ def on_card(monkeypatch, settings):
     cuda.onnx_obstacle.cache_clear()
 
 
-def jobs(count, **options):
+def excerpts(count, **options):
     """Of different lengths, with different numbers of words."""
     texts = [SENTENCES[first % 9 :][: 1 + first % 3] for first in range(count)]
-    return [Job(speak(text)[0], Options(**options), None) for text in texts]
+    return [Excerpt(speak(text)[0], Options(**options), None) for text in texts]
 
 
 def edges(words):
@@ -48,12 +48,12 @@ def test_the_stand_in_refuses_to_mix_host_and_device():
 
 @pytest.mark.parametrize("steps", [1500, 3000])
 def test_the_float16_encoder_equals_ctranslate2s(on_card, settings, steps):
-    mels = np.stack([log_mel(job.samples, 80, steps) for job in jobs(2)])
+    mels = np.stack([log_mel(excerpt.samples, 80, steps) for excerpt in excerpts(2)])
     model = ctranslate2.models.Whisper(
         str(locate("tiny", "float16", settings.cache_dir)), compute_type="float32"
     )
     exact = np.array(model.encode(ctranslate2.StorageView.from_array(mels)))
-    ours = np.stack([states.get() for states in on_card().network.encode(mels)])
+    ours = np.stack([states.get() for states in on_card().runtime.encode(mels)])
     assert ours.dtype == np.float16
     assert np.linalg.norm(ours - exact) < 0.01 * np.linalg.norm(exact)
 
@@ -61,7 +61,7 @@ def test_the_float16_encoder_equals_ctranslate2s(on_card, settings, steps):
 @pytest.mark.parametrize("alignment", ["calibrated", "standard"])
 def test_a_padded_batch_is_timed_as_each_window_alone(on_card, alignment):
     engine = on_card(compute_type="float32")
-    rows = engine.transcribe(jobs(3, alignment=alignment, token_times=True))
+    rows = engine.transcribe(excerpts(3, alignment=alignment, token_times=True))
     together = engine.recognitions(rows)
     for row, result in zip(rows, together, strict=True):
         [alone] = engine.recognitions([row])
@@ -75,9 +75,9 @@ def test_a_padded_batch_is_timed_as_each_window_alone(on_card, alignment):
     ids=["modern", "old driver", "no float16"],
 )
 def test_every_card_gives_the_cpus_words_and_times(on_card, engine, card, dtype):
-    expected = engine.recognise(jobs(2), False)
+    expected = engine.recognise(excerpts(2), False)
     on_gpu = on_card(card)
-    rows = on_gpu.transcribe(jobs(2))
+    rows = on_gpu.transcribe(excerpts(2))
     assert rows[0].states.dtype == dtype
     for ours, theirs in zip(on_gpu.recognitions(rows), expected, strict=True):
         assert [plain(word.text) for word in ours.words] == [plain(w.text) for w in theirs.words]
@@ -88,7 +88,7 @@ def test_every_card_gives_the_cpus_words_and_times(on_card, engine, card, dtype)
 
 def test_timing_a_batch_takes_no_more_calls_than_timing_one_window(on_card):
     engine = on_card()
-    rows, counts = engine.transcribe(jobs(4)), []
+    rows, counts = engine.transcribe(excerpts(4)), []
     for batch in rows[:2], rows:
         cupy.counts.clear()
         engine.recognitions(batch)
@@ -134,7 +134,7 @@ def test_memory_is_measured_after_every_weight_has_loaded(on_card, monkeypatch):
     monkeypatch.setattr(cupy.cuda, "Device", device)
     engine = on_card()
     assert uploads[-1] == cupy.counts["uploads"]
-    rows, totals = engine.transcribe(jobs(1)), []
+    rows, totals = engine.transcribe(excerpts(1)), []
     for _ in range(2):  # the first use uploads nothing that the second does not
         cupy.counts.clear()
         engine.recognitions(rows)
@@ -146,4 +146,4 @@ def test_a_fault_in_generation_fails_the_warm_up(on_card, monkeypatch, tmp_path)
     (tmp_path / "fault").touch()
     monkeypatch.setenv("CARD_FAULT", str(tmp_path / "fault"))
     with pytest.raises(RuntimeError, match="illegal memory access"):
-        on_card().warm_up(jobs(1)[0].samples)
+        on_card().warm_up(excerpts(1)[0].samples)

@@ -5,8 +5,8 @@ import pytest
 
 from tests.api.calls import post, wait_until, worker_of
 from tests.cuda.card import ENVIRONMENT
+from tests.engines.onnx.tones import write_model
 from tests.invariants import check_invariants
-from tests.onnx_engine.tones import write_model
 from tests.server import run_server
 from tests.speech import SENTENCES, plain
 

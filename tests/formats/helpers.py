@@ -6,10 +6,10 @@ from collections import namedtuple
 
 import av
 
+from app.core.options import Options
+from app.core.transcript import Segment, Transcript, Word
 from app.formats import FormatOptions, render
-from app.options import Options
-from app.timing.words import split_text
-from app.transcript import Segment, Transcript, Word
+from app.text.words import split_text
 
 Shown = namedtuple("Shown", "start end text")
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
 from app.formats import FormatOptions, render
 from app.formats.units import width
 from tests.formats.helpers import cues, segment, texts, transcript

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
 from app.formats import MEDIA_TYPES, FormatOptions, read_transcript, render
 
 # One result from each release whose JSON differs. These files are never edited.

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from app.errors import InvalidOption
+from app.core.errors import InvalidOption
 from app.formats import FormatOptions, render
 from app.formats.script import read_script
 from tests.formats.helpers import cues, segment, transcript

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from app.core.transcript import Segment, Word
 from app.formats import MEDIA_TYPES, FormatOptions, render
-from app.transcript import Segment, Word
 from tests.formats.helpers import cues, segment, texts, transcript
 
 SUBTITLES = ["srt", "vtt", "ass"]

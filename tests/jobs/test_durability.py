@@ -89,6 +89,23 @@ def test_a_second_server_on_the_folder_leaves_the_first_one_s_jobs_alone(tmp_pat
         assert attempts(tmp_path, running).interruptions == 0
 
 
+def test_two_servers_with_one_model_on_one_folder_run_each_job_once(tmp_path, clip, long_clip):
+    with run_server(tmp_path, "--job-concurrency", "1") as first, connect(first) as client:
+        running = submit(client, long_clip, **SLOW)
+        [model] = until(lambda: holders(first.process, running))
+        model.suspend()
+        try:
+            queued = submit(client, clip)
+            with run_server(tmp_path) as second, connect(second) as other:
+                assert "weather" in text_of(other, queued)
+                assert other.get(f"/jobs/{running}").json()["status"] == "running"
+                assert 'jobs_ended_total{status="completed"} 1.0' in other.get("/metrics").text
+        finally:
+            model.resume()
+        assert "ocean" in text_of(client, running)
+        assert attempts(tmp_path, running).interruptions == 0
+
+
 def test_jobs_stored_in_version_1_still_open_and_run(tmp_path, clip):
     """The fixture is what release 0.1 left on disk. It is never to be regenerated."""
     fixture = Path(__file__).parent / "version_1"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
-from app.errors import NotFound
+from app.core.errors import NotFound
 from app.jobs.files import Files
 from app.jobs.job import StoredRequest
 from app.jobs.ledger import Ledger

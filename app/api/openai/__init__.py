@@ -6,15 +6,15 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from app.api.exchange import Exchange, OpenExchange
 from app.api.forms import form_body
-from app.api.native import rendered
 from app.api.openai.form import TranscriptionForm, TranslationForm
 from app.api.openai.replies import Deltas, Model, ModelList, Plain, Verbose, plain, verbose
-from app.api.running import Exchange, OpenExchange, json_reply, text_content
-from app.errors import NotFound
+from app.api.replies import json_reply, rendered, text_content
+from app.core.errors import NotFound
+from app.core.task import Task
+from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES
-from app.task import Task
-from app.transcript import Transcript
 from app.worker.models import Models
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])

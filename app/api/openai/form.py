@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from app.api.native import options_of
-from app.errors import InvalidOption
+from app.api.forms import part_of
+from app.core.errors import InvalidOption
+from app.core.options import Options
 from app.formats import FormatOptions
-from app.options import Options
 
 _OPENAI_MODEL = re.compile(r"whisper-1|gpt-(.+-)?transcribe(-.+)?")
 _CHUNKING_KEY = re.compile(r"chunking_strategy\[(\w+)\]")
@@ -79,7 +79,7 @@ class TranscriptionForm(FormatOptions, Options):
             changes["temperature"] = Options().temperature
         if self.include:
             changes["token_times"] = True
-        return options_of(self, **changes)
+        return self.with_needed_times(part_of(self, Options).model_copy(update=changes))
 
 
 class TranslationForm(TranscriptionForm):

@@ -8,10 +8,11 @@ from fastapi.sse import format_sse_event
 from pydantic import BaseModel
 
 from app.api.openai.form import TranscriptionForm
-from app.languages import LANGUAGE_NAMES
-from app.task import Done, Event
-from app.timing.words import bare, separator
-from app.transcript import Decoding, Segment, Transcript
+from app.api.whisper_json import VerboseSegment, language_name, verbose_segment
+from app.core.task import Done, Event
+from app.core.transcript import Segment, Transcript
+from app.text.punctuation import bare
+from app.text.scripts import separator
 
 _LEAST_PROBABILITY = 0.00005  # probabilities have four decimals, so the least likely read as 0
 
@@ -45,16 +46,6 @@ class VerboseWord(BaseModel):
     word: str
     start: float | None
     end: float | None
-    channel: int | None = None
-
-
-class VerboseSegment(Decoding):
-    id: int
-    seek: int
-    start: float | None
-    end: float | None
-    text: str
-    tokens: list[int]
     channel: int | None = None
 
 
@@ -113,23 +104,6 @@ def verbose(transcript: Transcript, form: TranscriptionForm) -> Verbose:
             if (text := bare(word.word))
         ]
     return reply
-
-
-def language_name(code: str | None) -> str:
-    return LANGUAGE_NAMES.get(code or "", "unknown")
-
-
-def verbose_segment(segment: Segment) -> VerboseSegment:
-    return VerboseSegment(
-        id=segment.id,
-        seek=round(100 * (segment.start or 0)),  # Whisper counts it in frames of 10 ms
-        start=segment.start,
-        end=segment.end,
-        text=separator(segment.text[:1], segment.text) + segment.text,
-        tokens=segment.token_ids,
-        channel=segment.channel,
-        **dict(segment.decoding),
-    )
 
 
 class Deltas:

@@ -3,21 +3,25 @@ import { byId } from "./dom.js";
 
 const KEY = "saidwhen-key";
 
+let asking = null;
+
+/** Whether a key was given. Calls that are refused together share one question. */
 export function askForKey(refused = false) {
-  const dialog = byId("key-dialog");
-  byId("change-key").hidden = false;
-  byId("key-note").textContent = refused
-    ? "That key was refused. Try another."
-    : "It is kept in this tab until you close it.";
-  byId("key").value = dialog.returnValue = "";
-  if (!dialog.open) dialog.showModal();
-  return new Promise((resolve) => {
+  return (asking ??= new Promise((resolve) => {
+    const dialog = byId("key-dialog");
+    byId("change-key").hidden = false;
+    byId("key-note").textContent = refused
+      ? "That key was refused. Try another."
+      : "It is kept in this tab until you close it.";
+    byId("key").value = dialog.returnValue = "";
+    dialog.showModal();
     const closed = () => {
+      asking = null;
       if (dialog.returnValue) sessionStorage.setItem(KEY, byId("key").value.trim());
       resolve(Boolean(dialog.returnValue));
     };
     dialog.addEventListener("close", closed, { once: true });
-  });
+  }));
 }
 
 // XMLHttpRequest, since fetch tells nothing of an upload's progress.
@@ -47,9 +51,12 @@ function send(path, fields, { signal, onUpload, onText, type = "text" }) {
 
 async function call(path, fields, how = {}) {
   for (;;) {
+    const key = sessionStorage.getItem(KEY);
     const { status, response } = await send(path, fields, how);
     if (status === 200) return response;
-    if (status === 401 && (await askForKey(sessionStorage.getItem(KEY) !== null))) continue;
+    // A dialog's `close` event comes late, so a call can leave with the key that was just replaced.
+    const isReplaced = key !== sessionStorage.getItem(KEY);
+    if (status === 401 && (isReplaced || (await askForKey(key !== null)))) continue;
     const body = await new Response(response).json().catch(() => null);
     throw new Error(body?.error?.message ?? `The server answered with status ${status}.`);
   }

@@ -11,10 +11,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.core.arrays import Floats, Ints
 from app.engines.onnx.timing import EmittedWord
-from app.timing.matching import comparable
-from app.timing.words import Piece
+from app.text.matching import comparable
+from app.text.pieces import Piece
 
 # A letter that the model cannot write, such as a digit, stands for any sound, at this cost a frame.
 _WILDCARD_COST = 0.5

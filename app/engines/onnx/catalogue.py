@@ -1,14 +1,17 @@
 """The models of this family, and from a name or folder to one model's files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from onnx_asr.models.gigaam import GigaamV2Ctc, GigaamV2Rnnt, GigaamV3E2eCtc, GigaamV3E2eRnnt
+from onnx_asr.models.gigaam import GigaamV2Ctc, GigaamV2Rnnt
 from onnx_asr.models.nemo import NemoConformerTdt
+from onnx_asr.preprocessors.numpy_preprocessor import GigaamPreprocessorNumpy, NemoPreprocessorNumpy
 
+from app.core.errors import SetupError
 from app.engines.hub import download
-from app.errors import SetupError
 
 _PARAKEET_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 
@@ -18,17 +21,21 @@ class Variant:
     repository: str
     loader: Any
     """onnx-asr's class for it."""
-    features: str
-    """onnx-asr's name for its input. Left to config.json, a folder without one gets v2's."""
+    features: Callable[[], Any]
+    """Makes onnx-asr's preprocessor. Left to config.json, a folder without one would get v2's."""
+    graphs: dict[str, str]
+    """Each file's name without its suffix, by its role. A CTC model has just "model"."""
+    vocabulary: str
+    subsampling: int = 4
+    """Steps of 10 ms in one frame, unless config.json says otherwise."""
     languages: tuple[str, ...] = ("ru",)
     early_seconds: float = 0.0
     """How long before their sound its tokens come, where that has been measured."""
 
     def file_names(self, quantization: str | None) -> dict[str, str]:
-        version = self.features.removeprefix("gigaam_")
-        return {
-            role: pattern.replace("v?", version).replace("?", ".")
-            for role, pattern in self.loader._get_model_files(quantization).items()
+        suffix = f".{quantization}.onnx" if quantization else ".onnx"
+        return {role: name + suffix for role, name in self.graphs.items()} | {
+            "vocab": self.vocabulary
         }
 
     def missing_from(self, folder: Path, quantization: str | None) -> list[str]:
@@ -36,19 +43,31 @@ class Variant:
         return [name for name in names if not (folder / name).is_file()]
 
 
-_V2, _V3 = "istupakov/gigaam-v2-onnx", "istupakov/gigaam-v3-onnx"
+def _gigaam(name: str) -> Variant:
+    """`name` is such as "v3-e2e-rnnt"."""
+    version, stem = name[:2], name.replace("-", "_")
+    loader: Any = GigaamV2Ctc
+    graphs = {"model": stem}
+    if name.endswith("rnnt"):
+        loader = GigaamV2Rnnt
+        graphs = {role: f"{stem}_{role}" for role in ("encoder", "decoder", "joint")}
+    features = partial(GigaamPreprocessorNumpy, f"gigaam_{version}")
+    vocabulary = f"{stem if 'e2e' in name else version}_vocab.txt"
+    return Variant(f"istupakov/gigaam-{version}-onnx", loader, features, graphs, vocabulary)
+
+
 VARIANTS = {
-    "gigaam-v2-ctc": Variant(_V2, GigaamV2Ctc, "gigaam_v2"),
-    "gigaam-v2-rnnt": Variant(_V2, GigaamV2Rnnt, "gigaam_v2"),
-    "gigaam-v3-ctc": Variant(_V3, GigaamV2Ctc, "gigaam_v3"),
-    "gigaam-v3-rnnt": Variant(_V3, GigaamV2Rnnt, "gigaam_v3"),
-    "gigaam-v3-e2e-ctc": Variant(_V3, GigaamV3E2eCtc, "gigaam_v3"),
-    "gigaam-v3-e2e-rnnt": Variant(_V3, GigaamV3E2eRnnt, "gigaam_v3"),
+    f"gigaam-{name}": _gigaam(name)
+    for name in ("v2-ctc", "v2-rnnt", "v3-ctc", "v3-rnnt", "v3-e2e-ctc", "v3-e2e-rnnt")
+} | {
     "parakeet-tdt-0.6b-v3": Variant(
         "istupakov/parakeet-tdt-0.6b-v3-onnx",
         NemoConformerTdt,
-        "nemo128",
-        tuple(_PARAKEET_LANGUAGES.split()),
+        partial(NemoPreprocessorNumpy, "nemo128"),
+        {"encoder": "encoder-model", "decoder_joint": "decoder_joint-model"},
+        "vocab.txt",
+        subsampling=8,
+        languages=tuple(_PARAKEET_LANGUAGES.split()),
         early_seconds=0.03,
     ),
 }

@@ -1,59 +1,47 @@
 """GigaAM and its kin behind the Engine protocol."""
 
-import time
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from app.arrays import Floats
 from app.audio.windows import WindowShape
-from app.engines.base import Job, Recognition
+from app.core.arrays import Floats
+from app.core.errors import InvalidOption
+from app.core.options import MULTI, Options
+from app.core.settings import Settings
+from app.core.stage_times import timed
+from app.core.transcript import Decoding
+from app.engines.base import Excerpt, Recognition
 from app.engines.onnx import runtime
 from app.engines.onnx.aligner import Aligner
 from app.engines.onnx.catalogue import Variant, locate
 from app.engines.onnx.language import LanguageGuesser
 from app.engines.onnx.network import Emissions, Network
 from app.engines.onnx.timing import EmittedWord, time_words
-from app.errors import InvalidOption
-from app.hardware import core_count
-from app.options import MULTI, Options
-from app.settings import Settings
-from app.timing.words import group_words, whole_characters
-from app.transcript import Decoding
+from app.hardware.cores import core_count
+from app.text.pieces import whole_characters
+from app.text.words import group_words
 
 _LONGEST_SECONDS = 25
 _MOST_FRAMES = 625  # GigaAM's 25 s; the cost of attention grows with their square
 # These models pay for every frame of a pause. With 0.2 s, errors start to rise.
 _MARGIN_SECONDS = 0.3
 
-_WHISPER_ONLY = (
-    "prompt",
-    "keywords",
-    "condition_on_previous_text",
-    "best_of",
-    "compression_ratio_threshold",
-    "log_prob_threshold",
-    "no_speech_threshold",
-    "alignment",
-)
-
-
-@contextmanager
-def _stage(name: str, job: Job) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    job.usage.add(name, time.perf_counter() - start)
+# Of these, `accept` takes only the values of beam_size and temperature that mean greedy decoding.
+_OPTIONS = """
+language languages task beam_size temperature token_times prepend_punctuations append_punctuations
+"""
 
 
 class OnnxEngine:
     # Windows never share a call. GigaAM's published graphs let padding into the result, and int8
     # graphs take one scale for a whole batch: either would make a text depend on its neighbours.
     batch_size = 1
+    options = frozenset(_OPTIONS.split())
 
     def __init__(
         self, name: str, variant: Variant, files: dict[str, Path], settings: Settings, cuda: bool
@@ -86,9 +74,6 @@ class OnnxEngine:
         for option, asked in ("language", [options.language]), ("languages", options.languages):
             if set(asked) - {*known, MULTI, None}:
                 raise refuse(option, f"knows only {', '.join(known)}", f"Leave {option} out")
-        for option in _WHISPER_ONLY:
-            if getattr(options, option) != Options.model_fields[option].default:
-                raise refuse(option, f"has no use for {option}", "Leave it out")
         if (options.beam_size or 1) > 1:
             raise refuse("beam_size", "decodes greedily", "Leave beam_size out")
         if options.temperature[0]:
@@ -98,28 +83,29 @@ class OnnxEngine:
         return "ctc" if self._network.is_ctc else "transducer"
 
     def warm_up(self, samples: Floats) -> None:
-        self._recognition(Job(samples, Options(), None))
+        self._recognition(Excerpt(samples, Options(), None))
 
     def release_memory(self) -> None:
         """Nothing is held for batches, since there are none."""
 
-    def batch_key(self, job: Job) -> Hashable:
+    def batch_key(self, excerpt: Excerpt) -> Hashable:
         return None
 
-    def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
-        return [self._recognition(job) if job.words is None else self._forced(job) for job in jobs]
+    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
+        return [
+            self._recognition(excerpt) if excerpt.words is None else self._forced(excerpt)
+            for excerpt in excerpts
+        ]
 
-    def _recognition(self, job: Job) -> Recognition:
-        with _stage("encode", job):
-            encoded = self._network.encode(job.samples)
-        with _stage("generate", job):
-            emissions = self._network.decode(encoded)
-        with _stage("align", job):
-            emitted = self._words_of(emissions, job.options)
-            words = time_words(emitted, job.samples, job.options.token_times)
+    def _recognition(self, excerpt: Excerpt) -> Recognition:
+        with timed("encode", [excerpt.times]):
+            emissions = self._network.emissions(excerpt.samples)
+        with timed("align", [excerpt.times]):
+            emitted = self._words_of(emissions, excerpt.options)
+            words = time_words(emitted, excerpt.samples, excerpt.options.token_times)
         text = "".join(word.text for word in words)
         language = self._guesser.guess(
-            text, [job.language] if job.language else job.options.languages
+            text, [excerpt.language] if excerpt.language else excerpt.options.languages
         )
         decoding = Decoding(
             avg_logprob=round(emissions.path_log_prob / max(len(emissions.ids), 1), 4),
@@ -127,16 +113,16 @@ class OnnxEngine:
         )
         return Recognition(words, *language, decoding)
 
-    def _forced(self, job: Job) -> Recognition:
+    def _forced(self, excerpt: Excerpt) -> Recognition:
         """A transducer times nothing again, so the words keep the times of those it heard."""
         words = []
-        if job.words and self._network.is_ctc:
-            with _stage("encode", job):
-                log_probs = self._network.encode(job.samples)
-            with _stage("align", job):
-                emitted = self._aligner.align(job.words, log_probs)
-                words = time_words(emitted, job.samples, job.options.token_times)
-        return Recognition(words, job.language or self._guesser.languages[0])
+        if excerpt.words and self._network.is_ctc:
+            with timed("encode", [excerpt.times]):
+                log_probs = self._network.log_probs(excerpt.samples)
+            with timed("align", [excerpt.times]):
+                emitted = self._aligner.align(excerpt.words, log_probs)
+                words = time_words(emitted, excerpt.samples, excerpt.options.token_times)
+        return Recognition(words, excerpt.language or self._guesser.languages[0])
 
     def _words_of(self, emissions: Emissions, options: Options) -> list[EmittedWord]:
         ids = emissions.ids.tolist()

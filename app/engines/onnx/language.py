@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from py3langid import langid
 
+from app.core.languages import likeliest_languages
+
 
 class LanguageGuesser:
     def __init__(self, languages: Sequence[str]) -> None:
@@ -18,6 +20,4 @@ class LanguageGuesser:
         allowed = list(dict.fromkeys(among or self.languages))
         if len(allowed) == 1:
             return allowed[0], 1.0
-        odds = dict(self._identifier.rank(text))
-        best = max(allowed, key=odds.__getitem__)
-        return best, odds[best] / (sum(odds[language] for language in allowed) or 1)
+        return likeliest_languages(dict(self._identifier.rank(text)), allowed)[0]

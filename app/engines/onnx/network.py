@@ -1,19 +1,13 @@
-"""One model's graphs, and greedy decoding that keeps each token's frames and probability.
-
-This and the catalogue are all that use onnx-asr's private parts: its public results have neither
-token ids nor the frames' probabilities.
-"""
+"""One model's graphs, and greedy decoding that keeps each token's frames and probability."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx_asr.asr import _AsrWithCtcDecoding
-from onnx_asr.loader import Manager
 
-from app.arrays import Floats, Ints
 from app.audio import SAMPLE_RATE
+from app.core.arrays import Floats, Ints
 from app.engines.onnx.catalogue import Variant
 
 _FEWEST_SAMPLES = SAMPLE_RATE // 10  # feature extraction needs a few whole frames
@@ -42,32 +36,41 @@ def greedy_ctc(log_probs: Floats, blank: int) -> Emissions:
     return Emissions(best[firsts][kept], frames[kept], peaks[kept], float(chosen.sum()))
 
 
+def _read_vocabulary(path: Path) -> list[str]:
+    """By token id. Each line is a token and its id, and "▁" stands for a space."""
+    entries = (line.rsplit(" ", 1) for line in path.read_text("utf-8").strip("\n").split("\n"))
+    return [token.replace("▁", " ") for token, _ in sorted(entries, key=lambda it: int(it[1]))]
+
+
 class Network:
     def __init__(self, variant: Variant, files: dict[str, Path], options: dict[str, Any]) -> None:
-        features = Manager(providers=["CPUExecutionProvider"])._create_preprocessor(
-            variant.features
-        )
-        self.model = variant.loader(files, lambda _: features, options)
-        self.is_ctc = isinstance(self.model, _AsrWithCtcDecoding)
-        self.frame_seconds: float = self.model.window_step * self.model._subsampling_factor
-        self.spellings: list[str] = [
-            "" if len(token) > 2 and token[0] + token[-1] == "<>" else token
-            for _, token in sorted(self.model._vocab.items())
-        ]
+        self._features = variant.features()
+        self._model = variant.loader(files, lambda _: self._features, options)
+        self.is_ctc = "model" in variant.graphs
+        subsampling = self._model.config.get("subsampling_factor", variant.subsampling)
+        self.frame_seconds: float = self._model.window_step * subsampling
+        tokens = _read_vocabulary(files["vocab"])
+        self._ids = {token: id for id, token in enumerate(tokens)}
+        self.spellings = ["" if len(t) > 2 and t[0] + t[-1] == "<>" else t for t in tokens]
         """By token id. A word's first has a leading space; <blk>, <unk> and the like are empty."""
 
-    def encode(self, samples: Floats) -> Floats:
-        """[frames, ...]: log-probabilities of tokens from a CTC model, states from a transducer."""
-        padded = np.pad(samples, (0, max(_FEWEST_SAMPLES - len(samples), 0))).astype(np.float32)
-        features, steps = self.model._preprocessor(padded[None], np.array([len(padded)]))
-        encoded, frames = self.model._encode(features.astype(np.float32, copy=False), steps)
+    def log_probs(self, samples: Floats) -> Floats:
+        """A CTC model's, [frames, tokens]."""
+        # The one private name of onnx-asr's that is used: no public result has every frame.
+        encoded, frames = self._model._encode(*self._features(*_batch_of_one(samples)))
         window: Floats = encoded[0, : frames[0]]
         return window
 
-    def decode(self, encoded: Floats) -> Emissions:
+    def emissions(self, samples: Floats) -> Emissions:
         if self.is_ctc:
-            return greedy_ctc(encoded, self.model._blank_idx)
-        rows = self.model._decoding(encoded[None], np.array([len(encoded)]), need_logprobs=True)
-        ids, frames, log_probs = next(rows)
-        spans = np.array([(frame, frame + 1) for frame in frames], np.int64).reshape(-1, 2)
-        return Emissions(np.array(ids, np.int64), spans, np.array(log_probs), float(sum(log_probs)))
+            return greedy_ctc(self.log_probs(samples), self._ids["<blk>"])
+        [result] = self._model.recognize_batch(*_batch_of_one(samples), need_logprobs=True)
+        ids = np.array([self._ids[token] for token in result.tokens], np.int64)
+        firsts = np.rint(np.divide(result.timestamps, self.frame_seconds)).astype(np.int64)
+        frames = np.stack([firsts, firsts + 1], axis=1)
+        return Emissions(ids, frames, np.array(result.logprobs), float(sum(result.logprobs)))
+
+
+def _batch_of_one(samples: Floats) -> tuple[Floats, Ints]:
+    padded = np.pad(samples, (0, max(_FEWEST_SAMPLES - len(samples), 0))).astype(np.float32)
+    return padded[None], np.array([len(padded)])

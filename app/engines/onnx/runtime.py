@@ -5,9 +5,10 @@ from typing import Any
 
 import onnxruntime
 
-from app.cuda import ONNX_PROVIDERS, onnx_obstacle
-from app.hardware import choose_device, core_count
-from app.settings import Settings
+from app.core.settings import Settings
+from app.hardware.cores import core_count
+from app.hardware.cuda import ONNX_PROVIDERS, onnx_obstacle
+from app.hardware.device import choose_device
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mel import levels
+from app.core.arrays import Floats
+from app.text.pieces import Piece
+from app.text.punctuation import is_punctuation
 from app.timing.dtw import spread_out
 from app.timing.standard import trim_to_sound
-from app.timing.words import Piece, TimedWord, is_punctuation
+from app.timing.timed_word import TimedWord
 
 _LONGEST_LEAD_SECONDS = 0.12  # of a word before its first token
 _LONGEST_TAIL_SECONDS = 0.25  # and after its last

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import DeviceArray, namespace, softmax, stack_padded
+from app.core.arrays import DeviceArray, namespace, softmax, stack_padded
+from app.engines.whisper.runtimes.base import Head
 from app.engines.whisper.weights import Weights
 
-Head = tuple[int, int]
-"""A decoder layer, and a head within it."""
 Linear = Callable[[DeviceArray], DeviceArray]
 """From [rows, inputs] to float32 [rows, outputs]."""
 MakeLinear = Callable[[DeviceArray, DeviceArray], Linear]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Floats
-from app.engines.whisper.attention import Head
-from app.errors import SetupError
+from app.core.arrays import Floats
+from app.core.errors import SetupError
+from app.engines.whisper.runtimes.base import Head
 from app.timing.readout import Readout
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from app.errors import SetupError
+from app.core.errors import SetupError
 
 
 class _Tensors:

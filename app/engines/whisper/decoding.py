@@ -1,77 +1,61 @@
-"""Text for a batch of windows: cheaply at first, then with more effort where that looks wrong."""
+"""Runs each window's plan. Attempts of the same kind share a call of the runtime."""
 
 import zlib
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from app.arrays import DeviceArray, namespace
-from app.audio import SAMPLE_RATE
-from app.engines.base import Job
-from app.engines.whisper.network import FULL_FRAMES, Network
+from app.core.arrays import DeviceArray, namespace
+from app.core.languages import likeliest_languages
+from app.core.transcript import Decoding
+from app.engines.attempts import Attempt, Encoded, Outcome, Steps, Verdict
+from app.engines.base import Excerpt
+from app.engines.whisper.runtimes.base import FULL_FRAMES, Decoded, Runtime, Search
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
-from app.options import Options
-from app.transcript import Decoding
 
-_DOUBTFUL_LOG_PROB = -0.6  # about one window in twelve of difficult English, with base
-_SEARCH_BEAMS = 5
 _DEEP_LAYERS = 12
+_SPARE_TOKENS = 24  # in every window's budget, however short it is
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
 _DENSE_LANGUAGES = "am as bn bo el fa gu he hi hy ka kk km kn lo ml mn mr my ne pa ps sa sd"
 _DENSE_LANGUAGES += " si ta te th ur yi"
 _DENSE_TOKENS_PER_SECOND = 24
+_MOST_GIVEN_TOKENS = CONTEXT_TOKENS - 8  # leaves room for the special tokens around a text
+_SHORTEST_LOOP = 8  # in tokens
 
 
-@dataclass(frozen=True)
-class Hypothesis:
-    tokens: list[int]
-    probabilities: list[float] | None
-    decoding: Decoding
-    cut_off: bool = False
-    """It ran out of tokens, as a loop does."""
-
-    def loops(self, options: Options) -> bool:
-        return self.cut_off or self.decoding.compression_ratio > options.compression_ratio_threshold
-
-    def is_silence(self, options: Options) -> bool:
-        return (
-            self.decoding.no_speech_prob > options.no_speech_threshold
-            and self.decoding.avg_logprob < options.log_prob_threshold
-        )
-
-
-@dataclass
+@dataclass(eq=False)
 class Row:
     """One window on its way through a batch."""
 
-    job: Job
+    excerpt: Excerpt
     states: DeviceArray
-    language: str = ""
-    language_probability: float = 1.0
-    runner_up: tuple[str, float] | None = None
-    """A language that detection found nearly as likely, and its probability."""
-    sounds_like_language: bool = True
-    best: Hypothesis = Hypothesis([], [], Decoding(avg_logprob=float("-inf")), cut_off=True)
+    language_odds: dict[str, float] = field(default_factory=dict)
+    kept: Outcome | Verdict = Verdict.NO_WORDS
+    probabilities: dict[tuple[str, tuple[int, ...]], list[float]] = field(default_factory=dict)
+    """Of the tokens of each text that has been tried, by its language and tokens."""
 
     @property
-    def fails(self) -> bool:
-        best, options = self.best, self.job.options
-        unlikely = best.decoding.avg_logprob < options.log_prob_threshold
-        deserves_another_try = not (self.job.tentative or best.is_silence(options))
-        return deserves_another_try and (unlikely or best.loops(options))
+    def first_attempt(self) -> Attempt:
+        excerpt = self.excerpt
+        if excerpt.language or not self.language_odds:
+            return Attempt(excerpt.language or "en")
+        return Attempt(*likeliest_languages(self.language_odds, excerpt.options.languages)[0])
 
     @property
-    def is_doubtful(self) -> bool:
-        unsure = self.best.decoding.avg_logprob < _DOUBTFUL_LOG_PROB
-        return self.fails or (unsure and not self.job.tentative)
+    def outcome(self) -> Outcome:
+        """With no tokens, if none was kept."""
+        nothing = Outcome(self.first_attempt, (), Decoding())
+        return self.kept if isinstance(self.kept, Outcome) else nothing
 
     @property
-    def will_be_divided(self) -> bool:
-        return self.job.divisible and self.best.loops(self.job.options)
+    def language(self) -> str:
+        return self.outcome.attempt.language
+
+    def steps(self) -> Steps:
+        if self.excerpt.plan:
+            encoded = Encoded(self.language_odds, len(self.states) < FULL_FRAMES)
+            return (yield from self.excerpt.plan(encoded))
+        return (yield self.first_attempt)
 
 
 def without_loop(tokens: Sequence[int]) -> list[int]:
@@ -81,7 +65,7 @@ def without_loop(tokens: Sequence[int]) -> list[int]:
         start = len(tokens) - period
         while start and tokens[start - 1] == tokens[start - 1 + period]:
             start -= 1
-        if len(tokens) - start >= max(2 * period, 8):
+        if len(tokens) - start >= max(2 * period, _SHORTEST_LOOP):
             keep = min(keep, start + period)
     return list(tokens[:keep])
 
@@ -98,128 +82,107 @@ def merge_alike(states: DeviceArray) -> DeviceArray:
     return pairs[kept]
 
 
-def _search(options: Options, temperature: float, beams: int) -> dict[str, Any]:
-    if temperature == 0:
-        return {"beam_size": beams}
-    return {
-        "beam_size": 1,
-        "num_hypotheses": options.best_of,
-        "sampling_topk": 0,
-        "sampling_temperature": temperature,
-    }
+def _token_budget(excerpt: Excerpt, attempt: Attempt) -> int:
+    """More than anyone says in the time; the limit is what stops a loop."""
+    dense = attempt.language in _DENSE_LANGUAGES.split() and excerpt.options.task == "transcribe"
+    rate = _DENSE_TOKENS_PER_SECOND if dense else _TOKENS_PER_SECOND
+    return _SPARE_TOKENS + int(attempt.pace * rate * excerpt.seconds)
+
+
+def _effort(attempt: Attempt) -> tuple[float, int]:
+    return attempt.temperature, attempt.beams
 
 
 class Decoder:
-    """Rows of one call share their search options, prompt length and encoder length."""
+    """Rows of one call share their `best_of`, prompt length and encoder length."""
 
-    def __init__(self, network: Network, vocabulary: Vocabulary, layers: int) -> None:
-        self._network = network
+    def __init__(
+        self, runtime: Runtime, vocabulary: Vocabulary, layers: int, batch_size: int
+    ) -> None:
+        self._runtime = runtime
+        self._vocabulary = vocabulary
         # A deep decoder's time and memory go on reading the frames, and it does as well on fewer.
         self._merges_frames = layers >= _DEEP_LAYERS
-        self._vocabulary = vocabulary
+        self._batch_size = batch_size
 
-    def search(self, rows: list[Row]) -> None:
-        """At the first temperature. Unless beams were asked for, only doubtful rows get them."""
-        options = rows[0].job.options
-        rows = [row for row in rows if row.sounds_like_language or not row.job.tentative]
-        first = options.temperature[0], options.beam_size or 1
-        self._try(rows, *first)
+    def run_plans(self, rows: Sequence[Row]) -> None:
+        """Sets each row's `kept`."""
+        plans = {row: row.steps() for row in rows}
+        asked: dict[Row, Attempt] = {}
+
+        def advance(row: Row, outcome: Outcome | None) -> None:
+            try:
+                asked[row] = next(plans[row]) if outcome is None else plans[row].send(outcome)
+            except StopIteration as end:
+                row.kept = end.value
 
         for row in rows:
-            if row.runner_up and row.is_doubtful:
-                rival = Row(row.job, row.states, *row.runner_up)
-                self._try([rival], *first)
-                if _merit(rival.best, row.job.options) > _merit(row.best, row.job.options):
-                    row.language, row.language_probability = row.runner_up
-                    row.best = rival.best
+            advance(row, None)
+        while asked:
+            # The least effort first, so that rows catch up with each other and share the next call.
+            temperature, _ = effort = min(map(_effort, asked.values()))
+            # Each sample takes the memory of a row.
+            samples = rows[0].excerpt.options.best_of if temperature else 1
+            alike = [row for row, attempt in asked.items() if _effort(attempt) == effort]
+            batch = {row: asked.pop(row) for row in alike[: max(self._batch_size // samples, 1)]}
+            for row, outcome in zip(batch, self._attempt(batch, samples), strict=True):
+                advance(row, outcome)
 
-        if options.beam_size is None and options.temperature[0] == 0:
-            doubtful = [row for row in rows if row.is_doubtful and not row.will_be_divided]
-            self._try(doubtful, 0, _SEARCH_BEAMS)
+    def take_given_words(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            words = row.excerpt.words or ()
+            tokens = tuple(token for word in words for token in self._vocabulary.encode(word))
+            if len(tokens) < _MOST_GIVEN_TOKENS:
+                row.kept = Outcome(row.first_attempt, tokens, Decoding())
 
-    def climb_ladder(self, rows: list[Row], batch_size: int) -> None:
-        options = rows[0].job.options
-        step = max(batch_size // options.best_of, 1)  # each sample takes the memory of a row
-        for temperature in options.temperature[1:]:
-            rows = [row for row in rows if row.fails and not row.will_be_divided]
-            before = [row.best for row in rows]
-            for first in range(0, len(rows), step):
-                self._try(rows[first : first + step], temperature, options.beam_size or 1)
-            # More heat can break a loop, but it does not find likelier text where less found none.
-            rows = [
-                row
-                for row, earlier in zip(rows, before, strict=True)
-                if row.best.tokens != earlier.tokens or earlier.loops(row.job.options)
-            ]
-
-    def score(self, rows: list[Row]) -> None:
-        """Fills in the probabilities that are missing."""
-        xp = self._network.xp
-        batches: dict[Hashable, list[Row]] = defaultdict(list)
-        for number, (row, prompt) in enumerate(zip(rows, self._prompts(rows), strict=True)):
-            if row.best.probabilities is None and row.best.tokens:
-                # A CPU gains nothing by a batch, and would pay for its padding.
-                batches[number if xp is np else (len(row.states), *prompt)].append(row)
-        for batch in batches.values():
-            states, [prompt] = xp.stack([row.states for row in batch]), self._prompts(batch[:1])
-            scores = self._network.score(states, prompt, [row.best.tokens for row in batch])
-            for row, probabilities in zip(batch, scores, strict=True):
-                row.best = replace(row.best, probabilities=probabilities)
-
-    def warm_up(self, rows: list[Row], options: Options) -> None:
-        """Runs each kind of search for a token or two."""
-        states, prompts = self._network.xp.stack([row.states for row in rows]), self._prompts(rows)
-        for temperature, beams in [(0, 1), (0, _SEARCH_BEAMS), (1, 1)]:
-            self._network.generate(states, prompts, 1, **_search(options, temperature, beams))
-
-    def _prompts(self, rows: list[Row]) -> list[list[int]]:
-        return [
-            (self._vocabulary.hints(job.options, job.previous_text) if job.words is None else [])
-            + self._vocabulary.start(row.language, job.options.task)
-            for row in rows
-            for job in [row.job]
-        ]
-
-    def _try(self, rows: list[Row], temperature: float, beams: int) -> None:
-        """Decodes the rows, and keeps each result that beats the row's best."""
-        if not rows:
-            return
-        prompts = self._prompts(rows)
-        budgets = [min(_token_budget(row), CONTEXT_TOKENS - len(prompts[0])) for row in rows]
-        search = _search(rows[0].job.options, temperature, beams)
-        # Merging an encoding that was already cut short costs words, mostly outside English.
-        whole = len(rows[0].states) == FULL_FRAMES
-        merging = self._merges_frames and whole and (temperature, beams) == (0, 1)
-        states = [merge_alike(row.states) if merging else row.states for row in rows]
-        results = self._network.generate(
-            self._network.xp.stack(states), prompts, max(budgets), **search
+    def score(self, rows: Sequence[Row]) -> None:
+        """Finds the probabilities that the kept texts still lack."""
+        texts = {row: (row.language, row.outcome.tokens) for row in rows if row.outcome.tokens}
+        unscored = [row for row, text in texts.items() if text not in row.probabilities]
+        scores = self._runtime.score(
+            [row.states for row in unscored],
+            [self._prompt(row.excerpt, row.language) for row in unscored],
+            [list(row.outcome.tokens) for row in unscored],
         )
-        for row, result, budget in zip(rows, results, budgets, strict=True):
-            # A row is held to its own budget, so that its batch mates make no difference to it.
-            cut_off = len(result.tokens) >= budget
-            tokens = without_loop(result.tokens[:budget]) if cut_off else result.tokens
-            text = [i for i, token in enumerate(tokens) if token < self._vocabulary.end_of_text]
-            spelled = self._vocabulary.spell([tokens[i] for i in text])
-            decoding = Decoding(
-                temperature=temperature,
-                avg_logprob=round(result.log_prob / (len(result.tokens) + 1), 4),
-                compression_ratio=round(len(spelled) / len(zlib.compress(spelled)), 4),
-                no_speech_prob=round(result.no_speech_prob, 4),
-            )
-            probabilities = result.probabilities and [result.probabilities[i] for i in text]
-            new = Hypothesis([tokens[i] for i in text], probabilities, decoding, cut_off)
-            if new.tokens == row.best.tokens and row.best.probabilities:
-                new = replace(new, probabilities=row.best.probabilities)
-            row.best = max(row.best, new, key=lambda found: _merit(found, row.job.options))
+        for row, probabilities in zip(unscored, scores, strict=True):
+            row.probabilities[texts[row]] = probabilities
 
+    def warm_up(self, row: Row) -> None:
+        """Runs each kind of search for a token or two."""
+        for search in Search(1), Search(1, beams=2), Search(1, temperature=1, samples=2):
+            self._runtime.decode([row.states], [self._prompt(row.excerpt, row.language)], search)
 
-def _token_budget(row: Row) -> int:
-    """More than anyone says in the time; the limit is what stops a loop."""
-    dense = row.language in _DENSE_LANGUAGES.split() and row.job.options.task == "transcribe"
-    rate = _DENSE_TOKENS_PER_SECOND if dense else _TOKENS_PER_SECOND
-    rate //= 2 if row.job.tentative else 1  # song is slow, and music sets off loops
-    return 24 + int(rate * len(row.job.samples) / SAMPLE_RATE)
+    def _prompt(self, excerpt: Excerpt, language: str) -> list[int]:
+        options, vocabulary = excerpt.options, self._vocabulary
+        hints = vocabulary.hints(options, excerpt.previous_text) if excerpt.words is None else []
+        return hints + vocabulary.start(language, options.task)
 
+    def _attempt(self, batch: dict[Row, Attempt], samples: int) -> list[Outcome]:
+        prompts = [self._prompt(row.excerpt, attempt.language) for row, attempt in batch.items()]
+        room = CONTEXT_TOKENS - len(prompts[0])
+        budgets = [min(_token_budget(row.excerpt, attempt), room) for row, attempt in batch.items()]
+        temperature, beams = _effort(next(iter(batch.values())))
+        states = [row.states for row in batch]
+        # Merging an encoding that was already cut short costs words, mostly outside English.
+        if self._merges_frames and len(states[0]) == FULL_FRAMES and (temperature, beams) == (0, 1):
+            states = list(map(merge_alike, states))
+        search = Search(max(budgets), temperature, beams, samples)
+        results = self._runtime.decode(states, prompts, search)
+        return list(map(self._outcome, batch, batch.values(), results, budgets, strict=True))
 
-def _merit(hypothesis: Hypothesis, options: Options) -> tuple[bool, bool, float]:
-    return not hypothesis.cut_off, not hypothesis.loops(options), hypothesis.decoding.avg_logprob
+    def _outcome(self, row: Row, attempt: Attempt, result: Decoded, budget: int) -> Outcome:
+        # A row is held to its own budget, so that its batch mates make no difference to it.
+        cut_off = len(result.tokens) >= budget
+        tokens = without_loop(result.tokens[:budget]) if cut_off else result.tokens
+        places = [i for i, token in enumerate(tokens) if token < self._vocabulary.end_of_text]
+        text = tuple(tokens[i] for i in places)
+        if result.probabilities:
+            row.probabilities[attempt.language, text] = [result.probabilities[i] for i in places]
+        spelled = self._vocabulary.spell(text)
+        decoding = Decoding(
+            temperature=attempt.temperature,
+            avg_logprob=round(result.log_prob / (len(result.tokens) + 1), 4),
+            compression_ratio=round(len(spelled) / len(zlib.compress(spelled)), 4),
+            no_speech_prob=round(result.no_speech_prob, 4),
+        )
+        return Outcome(attempt, text, decoding, cut_off)

@@ -1,63 +1,55 @@
 """Whisper behind the Engine protocol. A window's encoding serves language, text and times."""
 
-import logging
-import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from app.arrays import Floats
 from app.audio import SAMPLE_RATE
 from app.audio.mel import HOP, log_mel
 from app.audio.windows import WindowShape
-from app.engines.base import Job, Recognition
+from app.core.arrays import Floats
+from app.core.errors import InvalidOption
+from app.core.options import MULTI, Options
+from app.core.settings import Settings
+from app.core.stage_times import timed
+from app.engines.attempts import Outcome, Verdict
+from app.engines.base import Excerpt, Recognition
+from app.engines.whisper import capacity
 from app.engines.whisper.attention import AttentionPass, MakeLinear, float_linear, half_linear
 from app.engines.whisper.checkpoint import locate
-from app.engines.whisper.decoding import Decoder, Hypothesis, Row
+from app.engines.whisper.decoding import Decoder, Row
 from app.engines.whisper.int8 import int8_linear
-from app.engines.whisper.network import FULL_FRAMES, Network
+from app.engines.whisper.runtimes.base import Runtime
+from app.engines.whisper.runtimes.ctranslate import Copies
 from app.engines.whisper.timer import Untimed, WordTimer
-from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
+from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
-from app.errors import InvalidOption
-from app.hardware import choose_compute_type, choose_device, core_count
-from app.options import MULTI, Options
-from app.settings import Settings
-from app.timing.words import Piece, TimedWord, group_words, separator, whole_characters
-from app.transcript import Decoding
-
-log = logging.getLogger(__name__)
+from app.hardware.cores import core_count
+from app.hardware.device import choose_compute_type, choose_device
+from app.text.pieces import Piece, whole_characters
+from app.text.scripts import leading_space
+from app.text.words import group_words
+from app.timing.timed_word import TimedWord
 
 _FULL_SECONDS = 30
 # A short window is encoded at the first of these lengths that leaves silence after it. Below 15 s
 # the decoder starts to loop. The length depends on the window alone, never on its batch.
 _ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
 _TRAILING_SILENCE_SECONDS = 1.5
-_MUSIC_LANGUAGE_ODDS = 0.4  # in sound with no words, no language stands out
-_RUNNER_UP_ODDS = 0.25  # as English has when an accent is taken for Welsh
-_CPU_ROWS = 8  # in all lanes together, since the memory goes on their keys and values
-_LARGEST_CUDA_BATCH = 64  # CTranslate2's kernels have 32-bit indices, which overflow unnoticed
-_CUDA_LANES = 2
+_BUSY_WINDOWS = 3  # whole ones in a batch, from which a lane counts as busy
+
+_OPTIONS = """
+language languages task prompt keywords condition_on_previous_text beam_size best_of temperature
+compression_ratio_threshold log_prob_threshold no_speech_threshold alignment token_times
+prepend_punctuations append_punctuations
+"""
 
 
-def _encoded_seconds(job: Job) -> int:
-    needed = len(job.samples) / SAMPLE_RATE + _TRAILING_SILENCE_SECONDS
+def _encoded_seconds(excerpt: Excerpt) -> int:
+    needed = excerpt.seconds + _TRAILING_SILENCE_SECONDS
     return next((length for length in _ENCODED_SECONDS if length >= needed), _FULL_SECONDS)
-
-
-def _choose_language(row: Row, odds: dict[str, float]) -> None:
-    row.sounds_like_language = max(odds.values()) > _MUSIC_LANGUAGE_ODDS
-    if row.job.language is None:
-        allowed = sorted(
-            dict.fromkeys(row.job.options.languages or odds), key=odds.__getitem__, reverse=True
-        )
-        total = sum(odds[language] for language in allowed)
-        likeliest, *others = [(code, odds[code] / total if total else 1.0) for code in allowed[:2]]
-        row.language, row.language_probability = likeliest
-        row.runner_up = next((other for other in others if other[1] > _RUNNER_UP_ODDS), None)
 
 
 def _linear_for(device: str, compute_type: str) -> MakeLinear:
@@ -66,61 +58,45 @@ def _linear_for(device: str, compute_type: str) -> MakeLinear:
     return half_linear if "float16" in compute_type else float_linear
 
 
-@contextmanager
-def _stage(name: str, jobs: Sequence[Job]) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    for job in jobs:
-        job.usage.add(name, (time.perf_counter() - start) / len(jobs))
+def _stage(name: str, excerpts: Sequence[Excerpt]) -> AbstractContextManager[None]:
+    return timed(name, [excerpt.times for excerpt in excerpts])
 
 
 class WhisperEngine:
     windows = WindowShape(_FULL_SECONDS)
+    options = frozenset(_OPTIONS.split())
 
     def __init__(self, settings: Settings) -> None:
         device, cores = choose_device(settings), core_count(settings)
-        self._on_gpu = on_gpu = device == "cuda"
-        self.name = settings.model or ("turbo" if on_gpu else "small")
+        self._on_gpu = device == "cuda"
+        self.name = settings.model or ("turbo" if self._on_gpu else "small")
         compute_type = choose_compute_type(settings, device)
         folder = locate(self.name, compute_type, settings.cache_dir)
-        # On a GPU, one lane's work on the host overlaps the other's on the device.
-        self.lanes = _CUDA_LANES if on_gpu else max(min(cores, 4), cores // 4)
+        self.lanes = capacity.lane_count(device, cores)
         self._each: Any = ThreadPoolExecutor(cores, "host").map if cores > self.lanes else map
 
-        threads = max(cores // self.lanes, 1)
-        self.network = Network(folder, device, compute_type, self.lanes + 1, threads)
-        # A copy's threads are fixed as it loads, so a lone request needs another to use every core.
-        self._wide = cache(lambda: Network(folder, device, compute_type, 1, cores))
-        self._can_widen = not on_gpu and threads < cores
-        self.vocabulary = Vocabulary(folder, self.network.is_multilingual)
-        weights = Weights(folder / "model.bin")
-        attention = AttentionPass(weights, self.network.xp, _linear_for(device, compute_type))
+        self._copies = Copies(folder, device, compute_type, self.lanes, cores)
+        self.runtime: Runtime = self._copies.shared
+        self.vocabulary = Vocabulary(folder, self.runtime.is_multilingual)
+        weights, xp = Weights(folder / "model.bin"), self.runtime.xp
+        attention = AttentionPass(weights, xp, _linear_for(device, compute_type))
         self.timer = WordTimer(
-            weights, self.vocabulary, attention, self.network.alignment_heads, settings.data_dir
+            weights, self.vocabulary, attention, self.runtime.alignment_heads, settings.data_dir
         )
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
-        self._translates = self.network.is_multilingual and whole_decoder
-        fitting = self._fit_card(weights) if on_gpu else max(round(_CPU_ROWS / self.lanes), 2)
-        self.batch_size = settings.batch_size or fitting
-        if on_gpu and self.batch_size > _LARGEST_CUDA_BATCH:
-            log.warning("On CUDA, a batch holds %d windows at most.", _LARGEST_CUDA_BATCH)
-            self.batch_size = _LARGEST_CUDA_BATCH
-
-    def _fit_card(self, weights: Weights) -> int:
-        """Rows for which half of the free memory holds word timing's attention and the caches."""
-        width = weights.read("decoder/layer_norm/gamma").size
-        attention = 4 * self.timer.attention.heads_per_layer * CONTEXT_TOKENS * FULL_FRAMES
-        caches = 2 * weights.layer_count("decoder") * FULL_FRAMES * width
+        self._translates = self.runtime.is_multilingual and whole_decoder
         self.release_memory()
-        free = self.network.xp.cuda.Device().mem_info[0]
-        rows = free / 2 / self.lanes / (4 * (attention + caches))
-        return int(min(max(rows, 1), _LARGEST_CUDA_BATCH))
+        self.batch_size = (
+            capacity.cuda_batch_size(settings.batch_size, self.lanes, weights, xp)
+            if self._on_gpu
+            else capacity.cpu_batch_size(settings.batch_size, self.lanes)
+        )
 
     def release_memory(self) -> None:
         if self._on_gpu:  # CuPy keeps what it frees, and CTranslate2 cannot use that
-            self.network.xp.cuda.get_current_stream().synchronize()
-            self.network.xp.get_default_memory_pool().free_all_blocks()
+            self.runtime.xp.cuda.get_current_stream().synchronize()
+            self.runtime.xp.get_default_memory_pool().free_all_blocks()
 
     def accept(self, options: Options, aligning: bool) -> str:
         if options.task == "translate" and not self._translates:
@@ -141,109 +117,90 @@ class WhisperEngine:
 
     def warm_up(self, samples: Floats) -> None:
         # Given words, since noise yields none to align.
-        job = Job(samples, Options(), None, words=(" a",))
-        rows = self.transcribe([job], alone=True)
-        self._decoder(self._network_for(alone=True)).warm_up(rows, job.options)
-        self.recognitions(rows)
+        [row] = self.transcribe([Excerpt(samples, Options(), None, words=(" a",))], alone=True)
+        self._decoder(self._copies.choose(alone=True)).warm_up(row)
+        self.recognitions([row])
 
-    def batch_key(self, job: Job) -> Hashable:
-        if job.words is not None:
-            return _encoded_seconds(job)
-        options = job.options
-        prompt_length = len(self.vocabulary.hints(options, job.previous_text))
+    def batch_key(self, excerpt: Excerpt) -> Hashable:
+        if excerpt.words is not None:
+            return _encoded_seconds(excerpt)
+        options = excerpt.options
+        prompt_length = len(self.vocabulary.hints(options, excerpt.previous_text))
         search = options.beam_size, options.best_of, options.temperature
-        return _encoded_seconds(job), prompt_length, search
+        return _encoded_seconds(excerpt), prompt_length, search
 
-    def recognise(self, jobs: Sequence[Job], alone: bool) -> list[Recognition]:
-        rows = self.transcribe(jobs, alone)
-        with _stage("align", jobs):
+    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
+        rows = self.transcribe(excerpts, alone)
+        with _stage("align", excerpts):
             return self.recognitions(rows)
 
-    def transcribe(self, jobs: Sequence[Job], alone: bool = False) -> list[Row]:
-        seconds = _encoded_seconds(jobs[0])
-        if seconds == _FULL_SECONDS and len(jobs) >= min(self.batch_size, 3) and not alone:
-            self._wide.cache_clear()  # busy lanes need the memory more
-        network = self._network_for(alone)
-        decoder = self._decoder(network)
-        rows = self._encode(network, jobs, seconds)
-        if jobs[0].words is not None:
-            with _stage("generate", jobs):
-                for row in rows:
-                    tokens = [
-                        t for word in row.job.words or () for t in self.vocabulary.encode(word)
-                    ]
-                    fits = len(tokens) < CONTEXT_TOKENS - 8
-                    row.best = Hypothesis(tokens if fits else [], None, Decoding())
-                decoder.score(rows)
-            return rows
-
-        with _stage("generate", jobs):
-            decoder.search(rows)
-        failing = [row for row in rows if row.fails]
-        if failing and seconds < _FULL_SECONDS:
-            # The shortened encoding may be what went wrong, so these start again in full.
-            failing = self._encode(network, [row.job for row in failing], _FULL_SECONDS)
-            by_job = {row.job: row for row in [*rows, *failing]}
-            rows = [by_job[job] for job in jobs]
-            with _stage("generate", jobs):
-                decoder.search(failing)
-        with _stage("generate", jobs):
-            if failing:
-                decoder.climb_ladder(failing, self.batch_size)
+    def transcribe(self, excerpts: Sequence[Excerpt], alone: bool = False) -> list[Row]:
+        seconds = _encoded_seconds(excerpts[0])
+        busy = seconds == _FULL_SECONDS and len(excerpts) >= min(self.batch_size, _BUSY_WINDOWS)
+        runtime = self._copies.choose(alone, busy)
+        decoder = self._decoder(runtime)
+        with _stage("generate", excerpts):
+            rows = self._encode(runtime, excerpts, seconds)
+            if excerpts[0].words is not None:
+                decoder.take_given_words(rows)
+            else:
+                decoder.run_plans(rows)
+            if again := [row.excerpt for row in rows if row.kept is Verdict.ENCODE_IN_FULL]:
+                in_full = {row.excerpt: row for row in self._encode(runtime, again, _FULL_SECONDS)}
+                decoder.run_plans(list(in_full.values()))
+                rows = [in_full.get(row.excerpt, row) for row in rows]
             decoder.score(rows)
         return rows
 
-    def _network_for(self, alone: bool) -> Network:
-        return self._wide() if alone and self._can_widen else self.network
-
-    def _decoder(self, network: Network) -> Decoder:
-        return Decoder(network, self.vocabulary, self.timer.layers)
-
-    def _encode(self, network: Network, jobs: Sequence[Job], seconds: int) -> list[Row]:
-        with _stage("encode", jobs):
-            bands, frames = network.mel_bands, seconds * SAMPLE_RATE // HOP
-            mels = self._each(lambda job: log_mel(job.samples, bands, frames), jobs)
-            states = network.encode(mels)
-        rows = [Row(job, row, job.language or "en") for job, row in zip(jobs, states, strict=True)]
-        unsure = [row for row in rows if row.job.language is None or row.job.tentative]
-        if unsure and network.is_multilingual:
-            with _stage("language", [row.job for row in unsure]):
-                stacked = network.xp.stack([row.states for row in unsure])
-                detected = network.detect_languages(stacked)
-                for row, odds in zip(unsure, detected, strict=True):
-                    _choose_language(row, odds)
-        return rows
+    def recognitions(self, rows: list[Row]) -> list[Recognition]:
+        windows = [Untimed(row, self.words_of(row)) for row in rows]
+        if self._on_gpu:
+            words = self.timer.time_words(windows, self._each)
+        else:  # a CPU gains nothing by a batch, and would pay for its padding
+            words = self._each(lambda window: self.timer.time_words([window])[0], windows)
+        return list(map(_recognition, rows, words, strict=True))
 
     def words_of(self, row: Row) -> list[list[Piece]]:
-        tokens, probabilities = row.best.tokens, row.best.probabilities or []
+        if not (tokens := row.outcome.tokens):
+            return []
+        probabilities = row.probabilities[row.language, tokens]
 
         def pieces(part: slice) -> list[Piece]:
             spellings = [self.vocabulary.spelling(token) for token in tokens[part]]
             return whole_characters(tokens[part], spellings, probabilities[part])
 
-        if row.job.words is not None and tokens:
+        if row.excerpt.words is not None:
             after = 0
-            counts = (len(self.vocabulary.encode(word)) for word in row.job.words)
+            counts = (len(self.vocabulary.encode(word)) for word in row.excerpt.words)
             return [pieces(slice(after, after := after + count)) for count in counts]
-        if row.best.is_silence(row.job.options):
-            return []
         every = pieces(slice(None))
         if not any(character.isalnum() for piece in every for character in piece.text):
             return []
-        return [every[word] for word in group_words([p.text for p in every], row.job.options)]
+        return [every[word] for word in group_words([p.text for p in every], row.excerpt.options)]
 
-    def recognitions(self, rows: list[Row]) -> list[Recognition]:
-        windows = [Untimed(row, self.words_of(row)) for row in rows]
-        if self._on_gpu:
-            timed = self.timer.time_words(windows, self._each)
-        else:  # a CPU gains nothing by a batch, and would pay for its padding
-            timed = self._each(lambda window: self.timer.time_words([window])[0], windows)
-        return list(map(_recognition, rows, timed, strict=True))
+    def _decoder(self, runtime: Runtime) -> Decoder:
+        return Decoder(runtime, self.vocabulary, self.timer.layers, self.batch_size)
+
+    def _encode(self, runtime: Runtime, excerpts: Sequence[Excerpt], seconds: int) -> list[Row]:
+        with _stage("encode", excerpts):
+            bands, steps = runtime.mel_bands, seconds * SAMPLE_RATE // HOP
+            mels = self._each(lambda excerpt: log_mel(excerpt.samples, bands, steps), excerpts)
+            rows = list(map(Row, excerpts, runtime.encode(mels), strict=True))
+        unsure = [
+            row for row in rows if row.excerpt.wants_language_odds or not row.excerpt.language
+        ]
+        if unsure and runtime.is_multilingual:
+            with _stage("language", [row.excerpt for row in unsure]):
+                detected = runtime.detect_languages([row.states for row in unsure])
+            for row, odds in zip(unsure, detected, strict=True):
+                row.language_odds = odds
+        return rows
 
 
 def _recognition(row: Row, words: list[TimedWord]) -> Recognition:
-    job = row.job
-    if words and job.words is None and not words[0].text[0].isspace():
-        words[0] = replace(words[0], text=separator("。", words[0].text) + words[0].text)
-    garbled = row.best.loops(job.options)
-    return Recognition(words, row.language, row.language_probability, row.best.decoding, garbled)
+    # The first word will follow another window's last.
+    if words and row.excerpt.words is None and not words[0].text[0].isspace():
+        words[0] = replace(words[0], text=leading_space(words[0].text) + words[0].text)
+    outcome, kept = row.outcome, row.kept if isinstance(row.kept, Outcome) else None
+    language = outcome.attempt.language, outcome.attempt.language_probability
+    return Recognition(words, *language, outcome.decoding, kept)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from app import graphs
-from app.arrays import Floats
+from app.core.arrays import Floats
 from app.engines.whisper.attention import Linear
+from app.hardware import graphs
 
 
 def _session(weight: NDArray[np.int8], steps: Floats, careful: bool) -> Any:

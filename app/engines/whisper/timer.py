@@ -9,22 +9,24 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import DeviceArray, Floats, Ints
-from app.audio import SAMPLE_RATE
 from app.audio.mel import levels
-from app.engines.whisper.attention import AttentionPass, Head
+from app.core.arrays import DeviceArray, Floats, Ints
+from app.core.errors import InvalidOption
+from app.core.options import AlignmentMethod, Options
+from app.engines.whisper.attention import AttentionPass
 from app.engines.whisper.calibration import Calibration, find_calibration
 from app.engines.whisper.decoding import Row
+from app.engines.whisper.runtimes.base import Head
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
-from app.errors import InvalidOption
-from app.options import AlignmentMethod, Options
+from app.text.pieces import Piece
+from app.text.punctuation import is_punctuation
 from app.timing import standard
 from app.timing.dtw import spread_out
 from app.timing.evidence import Evidence, sound_features
 from app.timing.extent import Extent
 from app.timing.standard import FRAME_SECONDS
-from app.timing.words import Piece, TimedWord, is_punctuation
+from app.timing.timed_word import TimedWord
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +49,11 @@ class Untimed:
         return [token for pieces in self.words for piece in pieces for token in piece.token_ids]
 
     @property
-    def seconds(self) -> float:
-        return len(self.row.job.samples) / SAMPLE_RATE
-
-    @property
     def frames(self) -> int:
-        return max(round(self.seconds / FRAME_SECONDS), 1)
+        return max(round(self.row.excerpt.seconds / FRAME_SECONDS), 1)
 
     def spread(self, spans: Floats) -> Floats:
-        return spread_out(spans, self.seconds, _SHORTEST_WORD_SECONDS)
+        return spread_out(spans, self.row.excerpt.seconds, _SHORTEST_WORD_SECONDS)
 
 
 def _spoken_tokens(words: Words) -> Ints:
@@ -109,7 +107,9 @@ class WordTimer:
         batches: dict[tuple[AlignmentMethod, int], list[Untimed]] = defaultdict(list)
         for window in windows:
             if 0 < len(window.words) <= window.frames:
-                batches[self.method(window.row.job.options), len(window.row.states)].append(window)
+                batches[self.method(window.row.excerpt.options), len(window.row.states)].append(
+                    window
+                )
         timed: dict[Untimed, list[TimedWord]] = {}
         for (method, _), batch in batches.items():
             if self.calibration and method == "calibrated":
@@ -117,12 +117,12 @@ class WordTimer:
             else:
                 spans, token_times = self._standard(batch)
             for number, window in enumerate(batch):
-                wanted = token_times[number] if window.row.job.options.token_times else None
+                wanted = token_times[number] if window.row.excerpt.options.token_times else None
                 timed[window] = _timed(window.words, spans[number], wanted)
         return [timed.get(window, []) for window in windows]
 
     def evidence(self, batch: Sequence[Untimed], heads: list[Head], each: Map = map) -> Evidence:
-        samples = [window.row.job.samples for window in batch]
+        samples = [window.row.excerpt.samples for window in batch]
         sounds = each(sound_features, samples, [window.frames for window in batch])
         states, extent = self._stack(batch)
         attention = self.attention.xp.concatenate(list(self._attend(batch, states, heads)))
@@ -135,7 +135,7 @@ class WordTimer:
         """Each window's word spans, and its token times if any window asks for them."""
         readout, evidence = calibration.readout, self.evidence(batch, calibration.heads, each)
         spans = list(map(Untimed.spread, batch, readout.word_times(evidence), strict=True))
-        asked = any(window.row.job.options.token_times for window in batch)
+        asked = any(window.row.excerpt.options.token_times for window in batch)
         return spans, readout.token_times(evidence, spans) if asked else []
 
     def _standard(self, batch: list[Untimed]) -> tuple[list[Floats], list[Floats]]:
@@ -143,7 +143,7 @@ class WordTimer:
         token_times = standard.row_times(self._attend(batch, states, self.standard_heads), extent)
         spans = []
         for window, times in zip(batch, token_times, strict=True):
-            rough, sound = times[_spoken_tokens(window.words)], levels(window.row.job.samples)
+            rough, sound = times[_spoken_tokens(window.words)], levels(window.row.excerpt.samples)
             spans.append(window.spread(standard.trim_to_sound(rough, sound)))
         return spans, token_times
 
@@ -156,7 +156,7 @@ class WordTimer:
         self, batch: Sequence[Untimed], states: DeviceArray, heads: list[Head]
     ) -> Iterator[DeviceArray]:
         """Each layer's [heads, windows, rows, frames of real audio]. Row k predicts token k."""
-        starts = [self._vocabulary.start(w.row.language, w.row.job.options.task) for w in batch]
+        starts = [self._vocabulary.start(w.row.language, w.row.excerpt.options.task) for w in batch]
         texts = [start + window.tokens for start, window in zip(starts, batch, strict=True)]
         frames = max(window.frames for window in batch)
         for layer in self.attention(states, texts, heads):

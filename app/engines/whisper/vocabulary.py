@@ -6,8 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from app.errors import InvalidOption, SetupError
-from app.options import Options
+from app.core.errors import InvalidOption, SetupError
+from app.core.options import Options
 
 CONTEXT_TOKENS = 448
 _HINT_TOKENS = CONTEXT_TOKENS // 2 - 1

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from app.arrays import DeviceArray, Floats
+from app.core.arrays import DeviceArray, Floats
 
 # By CTranslate2's DataType numbers. bfloat16 is the upper half of a float32, and is read as such.
 _DTYPES = ("float32", "int8", "int16", "int32", "float16", "uint16")
@@ -62,6 +62,10 @@ class Weights:
             scale = scale[rows] if scale.ndim else scale
             values /= xp.asarray(scale.reshape(scale.shape + (1,) * (values.ndim - scale.ndim)))
         return values
+
+    @property
+    def width(self) -> int:
+        return self._entries["decoder/layer_norm/gamma"].shape[0]
 
     def layer_count(self, stack: str) -> int:
         return next(

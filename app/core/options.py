@@ -1,0 +1,86 @@
+"""The one declaration of request options. Form fields, CLI flags and OpenAPI derive from it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from app.core.errors import InvalidOption, first_problem
+from app.core.languages import language_code
+
+MULTI = "multi"
+OPENING_MARKS = "\"'“‘„‚«‹¿¡([{-–—（「『《〈【"
+
+AlignmentMethod = Literal["calibrated", "standard"]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+
+class Fields(BaseModel):
+    """Values that come from users: unknown names are refused, never ignored."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @classmethod
+    def parse(cls, values: object) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            path, reason = first_problem(error.errors())
+            name = path[0] if path else None
+            if name and name not in cls.model_fields:
+                reason = "there is no such option"
+            raise InvalidOption(f"{name}: {reason}" if name else reason, name) from None
+
+
+class Options(Fields):
+    """How to listen to a recording."""
+
+    language: str | None = None
+    """Code or name of the spoken language. Detected when absent; `multi` detects it window by
+    window."""
+    languages: tuple[Annotated[str, AfterValidator(language_code)], ...] = ()
+    """Detect the language among these only."""
+    task: Literal["transcribe", "translate"] = "transcribe"
+    """`translate` gives English text."""
+    prompt: str = ""
+    """Text in the style and spelling wanted, which the model takes for what came before."""
+    keywords: tuple[str, ...] = ()
+    """Names and terms to expect."""
+    condition_on_previous_text: bool = False
+    """Show each window the text before it. Steadier style, but slower: windows go one by one."""
+    beam_size: int | None = Field(None, ge=1, le=10)
+    """Beams for every window. When absent: greedy, then beam search for doubtful windows only."""
+    best_of: int = Field(5, ge=1, le=10)
+    """Samples drawn at each temperature above 0."""
+    temperature: tuple[Temperature, ...] = Field(
+        (0.0, 0.2, 0.4, 0.6, 0.8, 1.0), min_length=1, max_length=11
+    )
+    """The fallback ladder: a window that fails a threshold is decoded again at the next value."""
+    compression_ratio_threshold: float = Field(2.4, gt=0)
+    """Text that compresses better than this is a loop, and fails."""
+    log_prob_threshold: float = Field(-1.0, le=0)
+    """Text whose mean token log-probability is lower fails."""
+    no_speech_threshold: float = Field(0.6, ge=0, le=1)
+    """A window is silent if its no-speech probability is higher and its log-probability fails."""
+    vad: bool = True
+    """Voice detection. When off, the model hears everything and may invent text for non-speech."""
+    alignment: AlignmentMethod | None = None
+    """How words are timed. When absent: `calibrated` if the model has a calibration."""
+    token_times: bool = False
+    """Give each word its tokens, with their times and probabilities."""
+    prepend_punctuations: str = OPENING_MARKS
+    """Opening marks, which join the next word."""
+    append_punctuations: str = "\"'”’»›.。,，、!！?？:：;；)]}-–—…）」』》〉】،؛؟۔।॥"
+    """Closing marks, which join the previous word."""
+    channels: Literal["mix", "separate"] = "mix"
+    """`separate` transcribes each channel by itself and labels its words."""
+    track: int | None = Field(None, ge=0)
+    """Which audio track, counting from 0. When absent: the file's default track."""
+
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, language: str | None) -> str | None:
+        if language in (None, "", "auto"):
+            return None
+        return language if language == MULTI else language_code(str(language))

@@ -1,0 +1,62 @@
+"""What an interface asks of the pipeline, and the events that come back."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+
+from app.core.options import Options
+from app.core.stage_times import StageTimes
+from app.core.transcript import Segment, Transcript
+
+
+class Priority(IntEnum):
+    """Whose windows go first: the lowest number."""
+
+    LIVE = 0
+    DIRECT = 1
+    """Someone is waiting for the reply."""
+    JOB = 2
+    """Nobody is, so it also waits for a worker that is being replaced."""
+
+
+@dataclass(frozen=True)
+class Task:
+    path: Path
+    options: Options = field(default_factory=Options)
+    text: str | None = None
+    """The user's own text, to be aligned in place of a transcript."""
+    raw_pcm: bool = False
+    """The file is headerless 16 kHz mono s16le."""
+    language_only: bool = False
+    """Stop once the language is known."""
+    priority: Priority = Priority.DIRECT
+
+
+@dataclass(frozen=True)
+class Progress:
+    seconds_done: float
+    seconds_total: float | None
+    """What the file's header claims, if it does."""
+
+
+@dataclass(frozen=True)
+class Done:
+    transcript: Transcript
+    times: StageTimes
+
+
+# The first event is a Progress, sent once the options and file are found good. The last is Done.
+Event = Progress | Segment | Done
+
+
+async def until_done(
+    events: AsyncGenerator[Event], on_progress: Callable[[Progress], None] = lambda _: None
+) -> Done:
+    async with aclosing(events):
+        async for event in events:
+            if isinstance(event, Progress):
+                on_progress(event)
+    assert isinstance(event, Done)
+    return event

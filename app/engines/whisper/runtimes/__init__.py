@@ -1,0 +1,1 @@
+"""The libraries that can run Whisper's network, each behind the Runtime protocol."""

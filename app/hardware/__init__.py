@@ -1,0 +1,1 @@
+"""The machine: its cores, its GPU, and ONNX graphs that run on either."""

@@ -1,0 +1,1 @@
+"""One task, from its audio to its transcript. Start at file.py."""

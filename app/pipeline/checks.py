@@ -1,0 +1,32 @@
+"""Refuses a task that cannot be done, before any time is spent on it."""
+
+from app.core.errors import InvalidOption
+from app.core.options import MULTI, Options
+from app.core.task import Task
+from app.engines.base import Engine
+
+# The pipeline honours these itself, whatever the engine.
+_OWN_OPTIONS = frozenset({"vad", "channels", "track"})
+
+
+def accept(task: Task, engine: Engine) -> str:
+    """Names the method that will time the task's words."""
+    options = task.options
+    if options.languages and options.language not in (None, MULTI):
+        raise InvalidOption("Give either language or languages, not both.", "languages")
+    if task.text is not None:
+        _check_alignment(task.text, options)
+    for name, field in Options.model_fields.items():
+        if name not in _OWN_OPTIONS | engine.options and getattr(options, name) != field.default:
+            message = f"The model {engine.name} has no use for {name}. Leave it out"
+            raise InvalidOption(f"{message}, or use a Whisper model.", name)
+    return engine.accept(options, aligning=task.text is not None)
+
+
+def _check_alignment(text: str, options: Options) -> None:
+    if not text.strip():
+        raise InvalidOption("text: there are no words to align.", "text")
+    if options.task == "translate":
+        raise InvalidOption("A text is aligned in its own language; leave task out.", "task")
+    if options.channels == "separate":
+        raise InvalidOption("One text is aligned to the mix; leave channels out.", "channels")

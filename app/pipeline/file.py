@@ -1,0 +1,129 @@
+"""Audio in, a stream of segments out: the one path that every interface calls.
+
+file -> Recording -> detect_voice -> cut_windows -> Listener (engine, repair) -> Sentences
+"""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+
+from app.audio.recording import Recording
+from app.audio.voice import detect_voice
+from app.audio.windows import cut_windows
+from app.core.options import MULTI
+from app.core.settings import Settings
+from app.core.stage_times import StageTimes
+from app.core.task import Done, Event, Progress, Task
+from app.core.transcript import Segment, Transcript
+from app.core.watchdog import watched
+from app.engines.scheduler import Scheduler, Ticket
+from app.hardware.cores import core_count
+from app.pipeline.align import align_text
+from app.pipeline.checks import accept
+from app.pipeline.heard import SHORTEST_SECONDS, HeardWord
+from app.pipeline.language import LanguagePoll, overall_language
+from app.pipeline.listener import Listener
+from app.pipeline.sentences import Sentences
+from app.pipeline.stages import Stages
+from app.text.scripts import separator
+
+
+class Pipeline:
+    """One task, from its file to its transcript."""
+
+    def __init__(
+        self, task: Task, scheduler: Scheduler, ticket: Ticket, settings: Settings
+    ) -> None:
+        self._task = task
+        self._scheduler = scheduler
+        self._ticket = ticket
+        self._max_seconds = settings.max_hours * 3600
+        self._cores = core_count(settings)
+        self._times = StageTimes()
+        self._polls: list[LanguagePoll] = []
+        self._resources = ExitStack()
+        self._stages = Stages(self._resources, self._times, lambda: ticket.cancelled)
+
+    def run(self) -> Iterator[Event]:
+        task, engine = self._task, self._scheduler.engine
+        alignment = accept(task, engine)
+        with self._resources:
+            recording = self._open()
+            self._ticket.audio_seconds = recording.claimed_seconds or 0.0
+            yield Progress(0, recording.claimed_seconds)
+            # Each channel has its own pass over the file, so that memory stays flat.
+            separate = task.options.channels == "separate"
+            streams = [self._channel(recording, 0 if separate else None)]
+            for channel in range(1, recording.channels if separate else 1):
+                streams.append(self._channel(self._open(), channel))
+
+            segments: list[Segment] = []
+            for event in heapq.merge(*streams, key=_time_of):
+                if isinstance(event, Segment):
+                    event = event.model_copy(update={"id": len(segments)})
+                    segments.append(event)
+                yield event
+
+        language, probability = overall_language(task.options, self._polls)
+        texts = ["", *(segment.text for segment in segments)]
+        transcript = Transcript(
+            text="".join(separator(before, text) + text for before, text in pairwise(texts)),
+            language=language,
+            language_probability=round(probability, 4),
+            duration=round(recording.duration, 3),
+            model=engine.name,
+            alignment=alignment,
+            segments=segments,
+            damaged=recording.damaged,
+        )
+        yield Done(transcript, self._times)
+
+    def _open(self) -> Recording:
+        task = self._task
+        with watched():
+            recording = Recording(task.path, task.options.track, task.raw_pcm, self._max_seconds)
+        return self._resources.enter_context(recording)
+
+    def _channel(self, recording: Recording, channel: int | None) -> Iterator[Segment | Progress]:
+        task, options = self._task, self._task.options
+        blocks = self._stages.run("decode", recording.blocks(channel))
+        windows = cut_windows(
+            self._stages.run("voice", detect_voice(blocks, self._cores)),
+            self._scheduler.engine.windows,
+            vad=options.vad,
+            pack=options.language != MULTI,
+        )
+        listener = Listener(self._scheduler, self._ticket, options, self._times)
+        self._polls.append(listener.language)
+        sentences = Sentences(channel, options.token_times)
+        to_align: list[HeardWord] = []
+
+        for words, end in listener.hear(windows):
+            if task.language_only and listener.language.settled:
+                return
+            # The last window is padded to whole chunks, and may outlast the file.
+            words = _within(words, recording.duration)
+            if task.text is None:
+                yield from sentences.add(words)
+            else:
+                to_align += words
+            done = min(end, sentences.held_since, recording.duration)
+            yield Progress(done, recording.claimed_seconds)
+
+        if task.text is not None:
+            blocks = self._stages.run("decode", self._open().blocks())
+            yield from sentences.add(align_text(task.text, to_align, blocks, listener))
+        yield from sentences.flush()
+
+
+def _time_of(event: Segment | Progress) -> float:
+    return event.seconds_done if isinstance(event, Progress) else event.start or 0.0
+
+
+def _within(words: list[HeardWord], duration: float) -> list[HeardWord]:
+    return [
+        word.between(0, duration)
+        for word in words
+        if word.timed.start < duration - SHORTEST_SECONDS
+    ]

@@ -1,0 +1,30 @@
+"""Words on the file's own clock."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+from app.core.transcript import Decoding
+from app.timing.timed_word import TimedWord
+
+SHORTEST_SECONDS = 0.002
+"""A word that is cut any shorter would have no length once its times are rounded."""
+
+
+@dataclass(frozen=True, slots=True)
+class HeardWord:
+    timed: TimedWord
+    language: str | None
+    decoding: Decoding
+    spoken: bool = True
+    """False for a word of a user's text that is not in the audio; its times mean nothing."""
+
+    def between(self, earliest: float, latest: float) -> HeardWord:
+        start, end = max(self.timed.start, earliest), min(self.timed.end, latest)
+        if (start, end) == (self.timed.start, self.timed.end):
+            return self
+        return replace(self, timed=self.timed.shifted(0, start, end))
+
+
+def following(end: float, words: list[HeardWord]) -> list[HeardWord]:
+    """The words that follow one ending at `end`. Overlapping windows both hear those before it."""
+    return [word.between(end, inf) for word in words if word.timed.middle > end + SHORTEST_SECONDS]

@@ -1,0 +1,1 @@
+"""Rules about writing: words, punctuation, scripts, matching. No audio, and no arrays."""

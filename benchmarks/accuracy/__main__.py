@@ -1,0 +1,3 @@
+from benchmarks.accuracy.error_rates import main
+
+main()

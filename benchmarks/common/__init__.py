@@ -1,0 +1,1 @@
+"""The servers and recordings that the benchmarks share."""

@@ -1,0 +1,1 @@
+"""Does it work on a GPU, and keep it busy?"""

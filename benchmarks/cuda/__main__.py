@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.cuda.check import main
+
+main(*sys.argv[1:])

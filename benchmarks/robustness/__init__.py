@@ -1,0 +1,1 @@
+"""Does it stay up under load and bad input?"""

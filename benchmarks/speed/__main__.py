@@ -1,0 +1,3 @@
+from benchmarks.speed.lead import main
+
+main()

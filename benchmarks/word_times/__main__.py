@@ -1,0 +1,3 @@
+from benchmarks.word_times.edges import main
+
+main()
