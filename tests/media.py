@@ -39,8 +39,8 @@ def write_film(path, tracks, seconds, audio_delay=0, default_track=0, picture="m
         streams = [container.add_stream(codec, 48000, layout="mono") for _ in tracks]
         if picture:
             video = container.add_stream(picture, 2)
-            video.width = video.height = 32
-            video.pix_fmt = "yuvj420p" if picture == "mjpeg" else "yuv420p"
+            video.cctx.width = video.cctx.height = 32
+            video.cctx.pix_fmt = "yuvj420p" if picture == "mjpeg" else "yuv420p"
         for number, stream in enumerate(streams):
             stream.disposition = av.stream.Disposition.default if number == default_track else 0
         for _ in range(0 if not picture else 1 if is_mp3 else 2 * seconds):

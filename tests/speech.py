@@ -71,7 +71,7 @@ def write(path, samples, codec="pcm_s16le", rate=RATE, format=None, bit_rate=Non
     with av.open(str(path), "w", format) as container:
         stream = container.add_stream(codec, rate, layout=layout)
         if bit_rate:
-            stream.bit_rate = bit_rate
+            stream.cctx.bit_rate = bit_rate
         container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path

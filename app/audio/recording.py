@@ -32,8 +32,8 @@ _SELF_CONTAINED_FORMATS = (
 _OPTIONS = {
     "format_whitelist": _SELF_CONTAINED_FORMATS,
     "protocol_whitelist": "none",
-    "max_size": str(1 << 16),  # bytes in a WAV's packet; the default makes very many
 }
+_WAV_OPTIONS = {"max_size": str(1 << 16)}  # bytes in a packet; the default makes very many
 _SILENCE_BLOCK = 10 * SAMPLE_RATE
 _ONE_DAMAGE_SECONDS = 0.5  # lost spans closer than this are reported as one
 
@@ -64,12 +64,11 @@ def _open(part: Part, raw_pcm: bool) -> InputContainer:
     format, options = ("s16le", {"sample_rate": str(SAMPLE_RATE)}) if raw_pcm else (None, _OPTIONS)
     try:
         container = av.open(part, "r", format, container_options=options)
-        if container.format.name == "aac":
-            # FFmpeg's parser hides where packets lay in the file, and with that, what was lost.
+        # FFmpeg's AAC parser hides where packets lay in the file, and with that, what was lost.
+        if more := {"aac": {"fflags": "+noparse"}, "wav": _WAV_OPTIONS}.get(container.format.name):
             container.close()
             part.seek(0)
-            options = options | {"fflags": "+noparse"}
-            return av.open(part, "r", container_options=options)
+            return av.open(part, "r", container_options=options | more)
         return container
     except av.FFmpegError, ValueError:
         part.seek(0)
@@ -85,7 +84,7 @@ def _choose_track(container: InputContainer, track: int | None) -> AudioStream:
     if track >= len(tracks):
         message = f"track: the file has {len(tracks)} audio track(s), counted from 0."
         raise InvalidOption(message, "track")
-    if not tracks[track].codec_context:
+    if not tracks[track].cctx:
         raise InvalidMedia("The audio track's codec is not supported.", "file")
     return tracks[track]
 
@@ -107,8 +106,8 @@ class Recording:
             first, *self._later_parts = split_parts(stack.enter_context(path.open("rb")))
             self._container = stack.enter_context(_open(first, raw_pcm))
             self._stream = _choose_track(self._container, track)
-            self.channels: int = max(self._stream.channels, 1)
-            _check_shape(self.channels, self._stream.sample_rate or SAMPLE_RATE)
+            self.channels: int = max(self._stream.cctx.channels, 1)
+            _check_shape(self.channels, self._stream.cctx.sample_rate or SAMPLE_RATE)
             claimed = max(self._container.duration or 0, 0) / av.time_base
             self.claimed_seconds = claimed if claimed and not self._later_parts else None
             if stores_times(self._container):  # otherwise the claim is a guess from the size

@@ -47,7 +47,7 @@ def _by_bytes(container: InputContainer, stream: AudioStream) -> Iterator[AudioF
     """Lost time is lost bytes at the mean bit rate: exact if that is constant, else close."""
     sync = _SYNC_BYTE[container.format.name]
     good_bytes, good_seconds, lost_bytes = 0, 0.0, 0
-    rate = stream.sample_rate
+    rate = stream.cctx.sample_rate
     expected_at = None
     for packet, frames in _decoded(container, stream):
         start = bytes(memoryview(packet)[:8]) if packet.size else bytes([sync])
@@ -77,7 +77,7 @@ def _by_timestamps(container: InputContainer, stream: AudioStream) -> Iterator[A
     origin = (container.start_time or 0) / av.time_base
     end = container.duration / av.time_base + 1 if container.duration else float("inf")
     # FFmpeg rejects the frames by which AMR marks silence; they are not damage.
-    marks_silence = stream.codec_context.name.startswith("amr")
+    marks_silence = stream.cctx.name.startswith("amr")
     clock, failed = 0.0, False
     for _, frames in _decoded(container, stream):
         failed |= frames is None

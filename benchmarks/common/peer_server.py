@@ -2,9 +2,14 @@
 
 import sys
 
+import av
 import uvicorn
 from fastapi import FastAPI, UploadFile
 from faster_whisper import BatchedInferencePipeline, WhisperModel
+
+# faster-whisper passes an argument that PyAV 19 no longer takes.
+_open = av.open
+av.open = lambda *arguments, metadata_errors=None, **keywords: _open(*arguments, **keywords)
 
 folder, device, compute_type, threads, workers, port = sys.argv[1:]
 model = WhisperModel(

@@ -14,10 +14,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import onnx_asr
-from faster_whisper import decode_audio
 from onnx_asr.loader import Manager
 
 from app.audio import SAMPLE_RATE
+from app.audio.recording import read_samples
 from app.engines.onnx.catalogue import locate
 from benchmarks.onnx_models import harness, wav2vec2
 from tests.speech import write
@@ -34,7 +34,7 @@ def load_bare(model, scratch):
 
 
 def compare(source, scratch, rounds, ours, theirs):
-    samples = decode_audio(str(source))
+    samples = read_samples(Path(source))
     path = write(scratch / "audio.wav", samples)
     seconds = {ours: [], theirs: []}
     for _ in range(rounds):

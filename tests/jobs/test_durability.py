@@ -96,7 +96,7 @@ def test_two_servers_with_one_model_on_one_folder_run_each_job_once(tmp_path, cl
         model.suspend()
         try:
             queued = submit(client, clip)
-            with run_server(tmp_path) as second, connect(second) as other:
+            with run_server(tmp_path, "--job-concurrency", "1") as second, connect(second) as other:
                 assert "weather" in text_of(other, queued)
                 assert other.get(f"/jobs/{running}").json()["status"] == "running"
                 assert 'jobs_ended_total{status="completed"} 1.0' in other.get("/metrics").text
