@@ -36,11 +36,11 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes CUDA if there is a GPU."""
     compute_type: Literal["int8", "int8_float16", "float16", "float32"] | None = None
-    """When absent: float16 on CUDA, int8 on a CPU."""
+    """When absent: float16 on a card that has it, and otherwise int8."""
     threads: int | None = Field(None, ge=1)
     """Cores to use. When absent: all that the process may, within a container's CPU quota."""
     batch_size: int | None = Field(None, ge=1)
-    """Most windows decoded together. When absent: chosen for the model and device."""
+    """Most windows decoded together; CUDA takes 64 at most. When absent: chosen for the model and device."""
     cache_dir: Path = platformdirs.user_cache_path("saidwhen")
     """Where converted models are kept."""
     data_dir: Path = platformdirs.user_data_path("saidwhen")

@@ -124,4 +124,4 @@ class JobQueue:
         if self._models and not self._settings.database_url:
             waiting = {record_of(row).model for row in self.ledger.rows(status=[QUEUED, RUNNING])}
             for model in waiting - {None, *self._models.names}:
-                log.warning("Jobs are waiting for a server that has %s in --model.", model)
+                log.warning("Jobs are waiting for a server that has %s in --models.", model)

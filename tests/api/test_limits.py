@@ -59,7 +59,8 @@ def test_too_large_reaches_a_client_that_sends_everything_first(small):
     request = urllib.request.Request(f"{small.url}/transcribe", body, {"content-type": MULTIPART})
     with pytest.raises(urllib.error.HTTPError) as caught:
         urllib.request.urlopen(request)
-    assert caught.value.code == 413 and b"12 MiB" in caught.value.read()
+    with caught.value as reply:
+        assert reply.code == 413 and b"12 MiB" in reply.read()
 
 
 def test_too_large_with_no_length_given(caller):
