@@ -22,6 +22,7 @@ CHUNK_SECONDS = CHUNK / SAMPLE_RATE
 _CONTEXT = 64  # samples of the previous chunk that the model wants to see
 _STEP_CHUNKS = 125
 _LEVEL_CONTEXT = SAMPLE_RATE  # samples before a step that count towards its loudness
+_MEAN_REACH = 25  # samples on each side
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
 _MOST_STEPS_AHEAD = 12
@@ -93,12 +94,22 @@ def _steps(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield np.pad(held, (0, -len(held) % CHUNK))
 
 
+def _without_rumble(samples: Floats) -> Floats:
+    """Less their running mean, twice, which takes out what is below some 200 Hz. Silero misses
+    whispers, and speech under breath or traffic, while that is there."""
+    for _ in range(2):
+        sums = np.pad(samples, (_MEAN_REACH + 1, _MEAN_REACH), "edge").cumsum(dtype=np.float64)
+        width = 2 * _MEAN_REACH + 1
+        samples = samples - ((sums[width:] - sums[:-width]) / width).astype(np.float32)
+    return samples
+
+
 def _with_features(before: Floats, step: Floats) -> tuple[Floats, Floats | None]:
     """The step, and its features: None for digital silence."""
     if not step.any():
         return step, None
     before = before[-_LEVEL_CONTEXT:]
-    heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
+    heard = audible(_without_rumble(np.concatenate([before, step])))[len(before) - _CONTEXT :]
     rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
     return step, _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
 

@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     threads: int | None = Field(None, ge=1)
     """Cores to use. When absent: all that the process may, within a container's CPU quota."""
     batch_size: int | None = Field(None, ge=1)
-    """Most windows decoded together; CUDA takes 64 at most. When absent: chosen for the model and device."""
+    """Most windows decoded together, up to 64 on CUDA. When absent: chosen for the device."""
     cache_dir: Path = platformdirs.user_cache_path("saidwhen")
     """Where converted models are kept."""
     data_dir: Path = platformdirs.user_data_path("saidwhen")

@@ -19,8 +19,7 @@ class Evidence:
     """[heads, windows, frames]: how much attention each frame gets at all."""
     states: DeviceArray
     """[windows, frames, width]: the encoder's output."""
-    sound: Floats
-    """[windows, features, frames]"""
+    sounds: list[Sound]
     tokens: list[Ints]
     """For each window, [words, 2]: each word's first token, and the one after its last."""
     extent: Extent
@@ -30,7 +29,7 @@ class Evidence:
         cls,
         attention: DeviceArray,
         states: DeviceArray,
-        sounds: list[Floats],
+        sounds: list[Sound],
         tokens: list[Ints],
         extent: Extent,
     ) -> Evidence:
@@ -40,7 +39,7 @@ class Evidence:
         mass = attention.sum(axis=2)
         attention *= 1 / (mass[:, :, None] + 1e-12)
         states = states[:, : attention.shape[3]]
-        return cls(attention, mass, states, stack_padded(sounds), tokens, extent)
+        return cls(attention, mass, states, sounds, tokens, extent)
 
     @property
     def word_counts(self) -> Ints:
@@ -65,20 +64,33 @@ class Evidence:
         states = self.states.astype("float32", copy=False).reshape(-1, width)
         probed = (states @ probe[:-1] + probe[-1]).T.reshape(-1, windows, frames)
         mass = xp.minimum(2 * xp.sqrt(self.mass), 2)
-        sound = xp.asarray(self.sound).transpose(1, 0, 2)
+        sound = xp.asarray(stack_padded([it.features for it in self.sounds])).transpose(1, 0, 2)
         return xp.concatenate([sound, probed * self.extent.real_frames, mass])
 
 
-def sound_features(samples: Floats, frames: int) -> Floats:
+@dataclass(frozen=True)
+class Sound:
+    """Of one window."""
+
+    bands: Floats
+    """[bands, steps of 10 ms], in bels."""
+    features: Floats
+    """[features, frames]"""
+
+    @classmethod
+    def of(cls, samples: Floats, frames: int) -> Sound:
+        samples = np.pad(samples, (0, 2 * HOP))[: 2 * HOP * frames]
+        bands = band_levels(samples, _BANDS)
+        return cls(bands, _sound_features(bands, levels(samples) / 10, frames))
+
+
+def _sound_features(bands: Floats, level: Floats, frames: int) -> Floats:
     """Loudness by band, overall and above the noise, and spectral change, for both 10 ms halves of
     each frame. All are relative to the window's loud parts, in bels, and scaled to about 1."""
-    samples = np.pad(samples, (0, 2 * HOP))[: 2 * HOP * frames]
-    bands = band_levels(samples, _BANDS)
     band_peaks = np.percentile(bands, 95, axis=1, keepdims=True)
     # The floors make digital silence, and a telephone's missing bands, look like quiet ones.
     bands = np.maximum(bands, band_peaks.max() - 6.5)
     band_peaks = np.maximum(band_peaks, band_peaks.max() - 3.5)
-    level = levels(samples) / 10
     peak = np.percentile(level, 95)
     level = np.maximum(level, peak - 6)
     floor = np.percentile(level, 5)

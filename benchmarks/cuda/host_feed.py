@@ -15,7 +15,7 @@ from app.audio.recording import Recording
 from app.audio.voice import detect_voice
 from app.audio.windows import WindowShape, cut_windows
 from app.timing.dtw import paths_with_pauses
-from app.timing.evidence import sound_features
+from app.timing.evidence import Sound
 
 WORDS, FRAMES = 75, 1500
 
@@ -35,7 +35,7 @@ def main(path):
     chunks = run("voice activity", detect_voice(blocks))
     windows = run("windows", (window.samples for window in cut_windows(chunks, WindowShape(30))))
     run("mel", (log_mel(samples, 128, 2 * FRAMES) for samples in windows))
-    run("sound features", (sound_features(samples, len(samples) // 320) for samples in windows))
+    run("sound features", (Sound.of(samples, len(samples) // 320) for samples in windows))
     scores = np.random.default_rng(0).normal(size=(1, WORDS + 1, FRAMES)).astype(np.float32)
     search = scores[:, 1:], scores[:, 0], np.array([WORDS]), np.array([FRAMES])
     run("path search", (paths_with_pauses(*search, pause_cost=2) for _ in windows))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +22,12 @@ from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
 from app.text.pieces import Piece
 from app.text.punctuation import is_punctuation
+from app.text.scripts import hissing_edges
 from app.timing import standard
 from app.timing.dtw import spread_out
-from app.timing.evidence import Evidence, sound_features
+from app.timing.evidence import Evidence, Sound
 from app.timing.extent import Extent
+from app.timing.pause_edges import tighten
 from app.timing.standard import FRAME_SECONDS
 from app.timing.timed_word import TimedWord
 
@@ -33,7 +36,7 @@ log = logging.getLogger(__name__)
 _SHORTEST_WORD_SECONDS = 0.02
 
 Words = list[list[Piece]]
-Map = Callable[..., Iterable[Floats]]
+Map = Callable[..., Iterable[Any]]
 """`map`, or a pool's."""
 
 
@@ -54,6 +57,10 @@ class Untimed:
 
     def spread(self, spans: Floats) -> Floats:
         return spread_out(spans, self.row.excerpt.seconds, _SHORTEST_WORD_SECONDS)
+
+    def tightened(self, spans: Floats, sound: Sound) -> Floats:
+        hisses = [hissing_edges("".join(piece.text for piece in word)) for word in self.words]
+        return self.spread(tighten(self.spread(spans), sound.bands, np.array(hisses)))
 
 
 def _spoken_tokens(words: Words) -> Ints:
@@ -123,7 +130,7 @@ class WordTimer:
 
     def evidence(self, batch: Sequence[Untimed], heads: list[Head], each: Map = map) -> Evidence:
         samples = [window.row.excerpt.samples for window in batch]
-        sounds = each(sound_features, samples, [window.frames for window in batch])
+        sounds = each(Sound.of, samples, [window.frames for window in batch])
         states, extent = self._stack(batch)
         attention = self.attention.xp.concatenate(list(self._attend(batch, states, heads)))
         tokens = [_spoken_tokens(window.words) for window in batch]
@@ -134,7 +141,11 @@ class WordTimer:
     ) -> tuple[list[Floats], list[Floats]]:
         """Each window's word spans, and its token times if any window asks for them."""
         readout, evidence = calibration.readout, self.evidence(batch, calibration.heads, each)
-        spans = list(map(Untimed.spread, batch, readout.word_times(evidence), strict=True))
+        spans = list(
+            map(
+                Untimed.tightened, batch, readout.word_times(evidence), evidence.sounds, strict=True
+            )
+        )
         asked = any(window.row.excerpt.options.token_times for window in batch)
         return spans, readout.token_times(evidence, spans) if asked else []
 
