@@ -44,14 +44,24 @@ async def finish(worker, task):
     return (await until_done(worker.run(task))).transcript
 
 
-@pytest.fixture(scope="session")
-def transcribe(worker):
-    """(path, text=None, **options) -> Transcript, through the real worker and the tiny model."""
-
+def transcriber(worker):
     def transcribe(path, text=None, **options):
         return asyncio.run(finish(worker, Task(path, Options(**options), text)))
 
     return transcribe
+
+
+@pytest.fixture(scope="session")
+def transcribe(worker):
+    """(path, text=None, **options) -> Transcript, through the real worker and the tiny model."""
+    return transcriber(worker)
+
+
+@pytest.fixture(scope="session")
+def transcribe_with_base(settings):
+    """For what tiny is too weak to show."""
+    with Worker(settings.model_copy(update={"model": "base"})) as worker:
+        yield transcriber(worker)
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ class AsrQuery(DetectQuery, FormatOptions):
     task: Literal["transcribe", "translate"] = "transcribe"
     """`translate` gives English text."""
     language: str | None = None
-    """Detected when absent; `multi` detects it window by window."""
+    """Detected when absent."""
     initial_prompt: str = ""
     """Text in the style and spelling wanted."""
     output: Literal["txt", "vtt", "srt", "tsv", "json"] = "txt"
@@ -100,7 +100,7 @@ async def asr(exchange: OpenExchange, query: Annotated[AsrQuery, Query()]) -> Re
 async def detect_language(
     exchange: OpenExchange, query: Annotated[DetectQuery, Query()]
 ) -> Response:
-    """The language of the first speech in the file; `und` if there is none."""
+    """The language most spoken, going by several places in the file; `und` with no speech."""
     upload = await exchange.receive(Fields, _FILE)
     task = Task(upload.path, raw_pcm=not query.encode, language_only=True)
     return await exchange.reply(task, None, _detection)

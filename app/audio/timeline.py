@@ -9,9 +9,10 @@ from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
+from app.audio.parts import TAGS
+
 # These formats store no times, so FFmpeg counts frames, and closes up over the ones it loses.
 _SYNC_BYTE = {"mp3": 0xFF, "aac": 0xFF, "ac3": 0x0B, "eac3": 0x0B}
-_TAGS = (b"ID3", b"TAG", b"APETAGEX")  # between joined files; they take no time
 _LARGEST_AAC_TAG = 128  # each segment of a stream begins with one
 _JITTER_SECONDS = 0.06
 _MAX_FAILED_READS = 1000
@@ -55,7 +56,7 @@ def _by_bytes(container: InputContainer, stream: AudioStream) -> Iterator[AudioF
             if expected_at and packet.pos - expected_at > _LARGEST_AAC_TAG:
                 lost_bytes += packet.pos - expected_at
             expected_at = packet.pos + packet.size
-        if start.startswith(_TAGS):
+        if start.startswith(TAGS):  # between joined files; they take no time
             yield from frames or ()
             continue
         # Noise that happens to look like a frame seldom has the track's own shape.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,23 @@ import onnx
 from faster_whisper.utils import get_assets_path
 
 from app.audio import SAMPLE_RATE
-from app.core.arrays import Floats, Ints
+from app.core.arrays import Bools, Floats, Ints
 from app.hardware import graphs
 
 CHUNK = 512
 CHUNK_SECONDS = CHUNK / SAMPLE_RATE
+# Probabilities of speech.
+MAYBE_SPEECH = 0.3
+SURELY_SPEECH = 0.7
+PLAINLY_SPEECH = 0.9
 
 _CONTEXT = 64  # samples of the previous chunk that the model wants to see
 _STEP_CHUNKS = 125
 _LEVEL_CONTEXT = SAMPLE_RATE  # samples before a step that count towards its loudness
 _MEAN_REACH = 25  # samples on each side
+_SOUND_ABOVE_FLOOR, _SOUND_BELOW_PEAK = 8, 25  # decibels
+_UNEXPLAINED_CHUNKS = 10  # of sound without voice, in a step
+_NO_STATE: list[Floats] = [np.zeros((1, 1, 128), np.float32)] * 2
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
 _MOST_STEPS_AHEAD = 12
@@ -45,6 +52,10 @@ class Chunks:
     def __getitem__(self, which: Any) -> Chunks:
         return Chunks(self.samples[which], self.voice[which], self.position[which])
 
+    def decibels(self) -> Floats:
+        levels: Floats = 10 * np.log10((self.samples**2).mean(axis=1) + 1e-12)
+        return levels
+
     def __add__(self, other: Chunks) -> Chunks:
         return Chunks(
             np.concatenate([self.samples, other.samples]),
@@ -54,6 +65,15 @@ class Chunks:
 
 
 NO_CHUNKS = Chunks(np.zeros((0, CHUNK), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
+
+
+def chunks_in(seconds: float) -> int:
+    return int(seconds / CHUNK_SECONDS)
+
+
+def smoothed(values: Floats | Bools, width: int) -> Floats:
+    padded = values.take(np.arange(-(width // 2), len(values) + width // 2), mode="clip")
+    return np.convolve(padded, np.ones(width) / width, "valid")
 
 
 @cache
@@ -94,24 +114,41 @@ def _steps(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield np.pad(held, (0, -len(held) % CHUNK))
 
 
+def _features(before: Floats, step: Floats) -> Floats:
+    heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
+    rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
+    features: Floats = _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
+    return features
+
+
+def _voice(features: Floats, state: list[Floats]) -> tuple[Floats, list[Floats]]:
+    recurrent = _silero()[1]
+    names = [each.name for each in recurrent.get_inputs()]
+    voice, *state = recurrent.run(None, dict(zip(names, [features, *state], strict=True)))
+    return voice, state
+
+
 def _without_rumble(samples: Floats) -> Floats:
-    """Less their running mean, twice, which takes out what is below some 200 Hz. Silero misses
-    whispers, and speech under breath or traffic, while that is there."""
+    """Less their running mean, twice, which takes out what is below some 200 Hz."""
+    width = 2 * _MEAN_REACH + 1
     for _ in range(2):
         sums = np.pad(samples, (_MEAN_REACH + 1, _MEAN_REACH), "edge").cumsum(dtype=np.float64)
-        width = 2 * _MEAN_REACH + 1
         samples = samples - ((sums[width:] - sums[:-width]) / width).astype(np.float32)
     return samples
 
 
-def _with_features(before: Floats, step: Floats) -> tuple[Floats, Floats | None]:
-    """The step, and its features: None for digital silence."""
-    if not step.any():
-        return step, None
-    before = before[-_LEVEL_CONTEXT:]
-    heard = audible(_without_rumble(np.concatenate([before, step])))[len(before) - _CONTEXT :]
-    rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
-    return step, _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
+def _second_look(before: Floats, chunks: Chunks) -> Chunks:
+    """Silero misses whispers, and speech under breath or traffic, unless the low end is taken out.
+    It misses other speech if it is. So where sound goes unexplained, either look counts."""
+    decibels = chunks.decibels()
+    floor, peak = np.percentile(decibels, [10, 98])
+    is_sound = decibels > max(floor + _SOUND_ABOVE_FLOOR, peak - _SOUND_BELOW_PEAK)
+    if (is_sound & (chunks.voice < SURELY_SPEECH)).sum() < _UNEXPLAINED_CHUNKS:
+        return chunks
+    lead = before[len(before) % CHUNK :]  # from which the model's state is built up
+    filtered = _without_rumble(np.concatenate([lead, chunks.samples.ravel()]))
+    voice, _ = _voice(_features(np.zeros(_CONTEXT, np.float32), filtered), _NO_STATE)
+    return replace(chunks, voice=np.maximum(chunks.voice, voice[-len(chunks) :]))
 
 
 @cache
@@ -120,17 +157,22 @@ def _helpers(cores: int) -> ThreadPoolExecutor:
 
 
 def detect_voice(blocks: Iterable[Floats], cores: int = 1) -> Iterator[Chunks]:
-    recurrent = _silero()[1]
-    names = [each.name for each in recurrent.get_inputs()]
-    state, position = [np.zeros((1, 1, 128), np.float32)] * 2, 0
-    pairs = pairwise(chain([np.zeros(_LEVEL_CONTEXT, np.float32)], _steps(blocks)))
     # A few steps ahead on other cores, since one core cannot keep a GPU fed.
-    ahead = min(2 * cores, _MOST_STEPS_AHEAD)
-    featured = _helpers(cores).map(lambda pair: _with_features(*pair), pairs, buffersize=ahead)
-    for step, features in featured:
-        samples = step.reshape(-1, CHUNK)
-        voice = np.zeros(len(samples), np.float32)
-        if features is not None:
-            voice, *state = recurrent.run(None, dict(zip(names, [features, *state], strict=True)))
-        yield Chunks(samples, voice, position + np.arange(len(samples)))
-        position += len(samples)
+    ahead = partial(_helpers(cores).map, buffersize=min(2 * cores, _MOST_STEPS_AHEAD))
+
+    def with_features(pair: tuple[Floats, Floats]) -> tuple[Floats, Floats, Floats | None]:
+        before, step = pair[0][-_LEVEL_CONTEXT:], pair[1]
+        return before, step, _features(before, step) if step.any() else None
+
+    def first_looks() -> Iterator[tuple[Floats, Chunks]]:
+        state, position = _NO_STATE, 0
+        pairs = pairwise(chain([np.zeros(_LEVEL_CONTEXT, np.float32)], _steps(blocks)))
+        for before, step, features in ahead(with_features, pairs):
+            samples = step.reshape(-1, CHUNK)
+            voice: Floats = np.zeros(len(samples), np.float32)
+            if features is not None:  # or else it is digital silence
+                voice, state = _voice(features, state)
+            yield before, Chunks(samples, voice, position + np.arange(len(samples)))
+            position += len(samples)
+
+    yield from ahead(lambda look: _second_look(*look), first_looks())

@@ -27,7 +27,7 @@ from app.engines.whisper.calibration import Calibration, own_calibrations
 from app.engines.whisper.engine import WhisperEngine
 from app.engines.whisper.runtimes.base import Head
 from app.engines.whisper.timer import Untimed
-from app.pipeline.repair import Effort, loops
+from app.pipeline.repair.effort import loops
 from app.timing.fitting import Example, fit, head_merits
 from app.worker.client import Worker
 
@@ -94,9 +94,7 @@ class _Listening:
         alike: dict[Hashable, list[tuple[Speech, Excerpt]]] = defaultdict(list)
         for speech in speeches:
             language = speech.language if speech.language in known else None
-            excerpt = Excerpt(
-                audible(speech.samples), _GREEDY, language, plan=Effort(_GREEDY, language)
-            )
+            excerpt = Excerpt(audible(speech.samples), _GREEDY, language)
             alike[engine.batch_key(excerpt)].append((speech, excerpt))
         size = engine.batch_size
         batches = [

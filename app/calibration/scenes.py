@@ -27,7 +27,7 @@ def mix(samples: Floats, other: Floats, decibels_below: float) -> Floats:
     return np.asarray(samples + gain * other, np.float32)
 
 
-def _telephone(samples: Floats) -> Floats:
+def telephone(samples: Floats) -> Floats:
     narrow = _filtered(samples, [150, 300, 3400, 4000], [-40, 0, 0, -80])
     steps = np.rint(127 * np.log1p(255 * abs(narrow)) / np.log(256))  # mu-law
     coded = np.sign(narrow) * np.expm1(steps / 127 * np.log(256)) / 255
@@ -57,7 +57,7 @@ def _degraded(samples: Floats, random: Generator) -> Floats:
     elif kind < 0.5:
         samples = mix(samples, synthetic_music(len(samples), random), random.uniform(6, 20))
     samples = samples * (random.uniform(0.25, 0.9) / (abs(samples).max() + 1e-9))
-    return _telephone(samples) if random.random() < 0.15 else samples
+    return telephone(samples) if random.random() < 0.15 else samples
 
 
 def _at_speed(speech: Speech, speed: float) -> Speech:

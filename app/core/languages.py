@@ -22,6 +22,8 @@ LANGUAGE_NAMES: dict[str, str] = dict(entry.strip().split(" ", 1) for entry in _
 
 # Whisper's codes differ from ISO 639-1 for these.
 _CODES = {name: code for code, name in LANGUAGE_NAMES.items()} | {"jv": "jw", "nb": "no"}
+_CHINESE_SCRIPTS = dict.fromkeys(("hans", "cn", "sg", "my"), "simplified")
+_CHINESE_SCRIPTS |= dict.fromkeys(("hant", "tw", "hk", "mo"), "traditional")
 
 
 def language_code(language: str) -> str:
@@ -31,6 +33,13 @@ def language_code(language: str) -> str:
     if code not in LANGUAGE_NAMES:
         raise ValueError(f"unknown language {language!r}; use a code such as 'en' or 'de'")
     return code
+
+
+def chinese_script(locale: str) -> str | None:
+    """The script that a locale such as "zh-TW" or "zh-Hans" names."""
+    language, *tags = locale.strip().lower().replace("_", "-").split("-")
+    scripts = (_CHINESE_SCRIPTS[tag] for tag in tags if tag in _CHINESE_SCRIPTS)
+    return next(scripts, None) if language in ("zh", "yue") else None
 
 
 def likeliest_languages(odds: dict[str, float], among: Sequence[str]) -> list[tuple[str, float]]:

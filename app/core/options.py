@@ -1,16 +1,25 @@
 """The one declaration of request options. Form fields, CLI flags and OpenAPI derive from it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from app.core.errors import InvalidOption, first_problem
-from app.core.languages import language_code
+from app.core.languages import chinese_script, language_code
 
 MULTI = "multi"
 OPENING_MARKS = "\"'“‘„‚«‹¿¡([{-–—（「『《〈【"
 
 AlignmentMethod = Literal["calibrated", "standard"]
+ChineseScript = Literal["simplified", "traditional"]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 
@@ -37,10 +46,14 @@ class Options(Fields):
     """How to listen to a recording."""
 
     language: str | None = None
-    """Code or name of the spoken language. Detected when absent; `multi` detects it window by
-    window."""
+    """Code or name of the spoken language. When absent it is detected, and may change. `multi`
+    expects it to change at any pause."""
     languages: tuple[Annotated[str, AfterValidator(language_code)], ...] = ()
     """Detect the language among these only."""
+    chinese_script: ChineseScript | None = None
+    """When absent: that of a `language` such as zh-TW, or of the prompt, or else simplified."""
+    verbatim: bool = False
+    """Keep English fillers such as "um", and repeats and false starts."""
     task: Literal["transcribe", "translate"] = "transcribe"
     """`translate` gives English text."""
     prompt: str = ""
@@ -77,6 +90,13 @@ class Options(Fields):
     """`separate` transcribes each channel by itself and labels its words."""
     track: int | None = Field(None, ge=0)
     """Which audio track, counting from 0. When absent: the file's default track."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _script_of_locale(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (script := chinese_script(str(given.get("language")))):
+            return given | {"chinese_script": given.get("chinese_script") or script}
+        return given
 
     @field_validator("language")
     @classmethod

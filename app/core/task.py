@@ -30,7 +30,7 @@ class Task:
     raw_pcm: bool = False
     """The file is headerless 16 kHz mono s16le."""
     language_only: bool = False
-    """Stop once the language is known."""
+    """Hear only a few places, to find the language."""
     priority: Priority = Priority.DIRECT
 
 

@@ -62,13 +62,15 @@ class Segment(_Result):
 class Span(_Result):
     start: float
     end: float
+    channel: int | None = _omitted_if_none()
 
 
 class Transcript(_Result):
     text: str
     language: str | None
-    """The spoken language; null if it was not given and there is no speech."""
+    """The one most spoken; null if it was not given and there is no speech."""
     language_probability: float
+    """That any one second of the speech is in that language."""
     duration: float
     model: str
     alignment: str
@@ -76,3 +78,5 @@ class Transcript(_Result):
     segments: list[Segment]
     damaged: list[Span] = []
     """Parts of the file that could not be decoded."""
+    missed: list[Span] = []
+    """Clear speech for which no words were found."""

@@ -1,11 +1,11 @@
 """How the pipeline steers decoding: it names each attempt, and is told what came of it.
 
 A plan is a generator, which the engine runs while it still holds the window's encoding. So the
-decisions are all made in pipeline/repair.py, and yet a second attempt costs no second encoding.
+decisions are all made in pipeline/repair, and yet a second attempt costs no second encoding.
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from app.core.transcript import Decoding
@@ -15,9 +15,11 @@ from app.core.transcript import Decoding
 class Encoded:
     """What is known of a window before any text."""
 
-    language_odds: dict[str, float]
+    language_odds: dict[str, float] = field(default_factory=dict)
     """Empty unless they were asked for, and the model knows several languages."""
-    is_shortened: bool
+    phrase_odds: list[dict[str, float]] = field(default_factory=list)
+    """Rougher ones, for each of the excerpt's phrases."""
+    is_shortened: bool = False
     """It was encoded at less than the model's full length, to save time."""
 
 
@@ -28,16 +30,21 @@ class Attempt:
     temperature: float = 0.0
     beams: int = 1
     pace: float = 1.0
-    """The fastest speech to allow for, as a share of the fastest that there is."""
+    """The fastest speech to allow for, as a multiple of a quick speaker's."""
+    style: str = ""
+    """Text for the model to take after. It goes before any prompt."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     attempt: Attempt
-    tokens: tuple[int, ...]
+    text: str
+    """A plan may return an outcome with another text, which is then timed in its place."""
     decoding: Decoding
     cut_off: bool = False
     """It ran out of tokens, as a loop does."""
+    repeats: bool = False
+    """Its last tokens were repeating when it ran out. They have been cut to one turn."""
 
 
 class Verdict(Enum):

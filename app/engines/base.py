@@ -10,7 +10,7 @@ from app.core.arrays import Floats
 from app.core.options import Options
 from app.core.stage_times import StageTimes
 from app.core.transcript import Decoding
-from app.engines.attempts import Outcome, Plan
+from app.engines.attempts import Encoded, Outcome, Plan
 from app.timing.timed_word import TimedWord
 
 
@@ -30,6 +30,8 @@ class Excerpt:
     """Without one, or in an engine that has only one way to decode, there is one greedy attempt."""
     wants_language_odds: bool = False
     """For the plan, even though the language is given."""
+    phrases: tuple[tuple[float, float], ...] = ()
+    """Starts and ends, in seconds. The plan is given each one's language odds."""
     times: StageTimes = field(default_factory=StageTimes)
 
     @property
@@ -46,6 +48,7 @@ class Recognition:
     decoding: Decoding = field(default_factory=Decoding)
     outcome: Outcome | None = None
     """The one that the plan kept, if the engine ran a plan."""
+    encoded: Encoded = field(default_factory=Encoded)
 
 
 class Engine(Protocol):

@@ -6,7 +6,7 @@ from app.core.task import Task
 from app.engines.base import Engine
 
 # The pipeline honours these itself, whatever the engine.
-_OWN_OPTIONS = frozenset({"vad", "channels", "track"})
+_OWN_OPTIONS = frozenset({"vad", "channels", "track", "chinese_script"})
 
 
 def accept(task: Task, engine: Engine) -> str:

@@ -8,23 +8,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import pairwise
 
+from app.audio.cutting import cut_windows
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
-from app.audio.windows import cut_windows
 from app.core.options import MULTI
 from app.core.settings import Settings
 from app.core.stage_times import StageTimes
 from app.core.task import Done, Event, Progress, Task
-from app.core.transcript import Segment, Transcript
+from app.core.transcript import Segment, Span, Transcript
 from app.core.watchdog import watched
 from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
 from app.pipeline.align import align_text
 from app.pipeline.checks import accept
 from app.pipeline.heard import SHORTEST_SECONDS, HeardWord
-from app.pipeline.language import LanguagePoll, overall_language
+from app.pipeline.language import LanguagePoll, overall_language, spread_over
 from app.pipeline.listener import Listener
+from app.pipeline.repair.coverage import missed
 from app.pipeline.sentences import Sentences
+from app.pipeline.spelling import as_written
 from app.pipeline.stages import Stages
 from app.text.scripts import separator
 
@@ -42,6 +44,7 @@ class Pipeline:
         self._cores = core_count(settings)
         self._times = StageTimes()
         self._polls: list[LanguagePoll] = []
+        self._missed: list[Span] = []
         self._resources = ExitStack()
         self._stages = Stages(self._resources, self._times, lambda: ticket.cancelled)
 
@@ -76,6 +79,7 @@ class Pipeline:
             alignment=alignment,
             segments=segments,
             damaged=recording.damaged,
+            missed=sorted(self._missed, key=lambda span: span.start) if task.text is None else [],
         )
         yield Done(transcript, self._times)
 
@@ -94,21 +98,22 @@ class Pipeline:
             vad=options.vad,
             pack=options.language != MULTI,
         )
+        if task.language_only:
+            windows = spread_over(windows, recording.claimed_seconds)
         listener = Listener(self._scheduler, self._ticket, options, self._times)
         self._polls.append(listener.language)
         sentences = Sentences(channel, options.token_times)
         to_align: list[HeardWord] = []
 
-        for words, end in listener.hear(windows):
-            if task.language_only and listener.language.settled:
-                return
+        for window, words in listener.hear(windows):
+            self._missed += missed(window, words, options, channel, recording.duration)
             # The last window is padded to whole chunks, and may outlast the file.
             words = _within(words, recording.duration)
             if task.text is None:
-                yield from sentences.add(words)
+                yield from sentences.add(as_written(words, options))
             else:
                 to_align += words
-            done = min(end, sentences.held_since, recording.duration)
+            done = min(window.end, sentences.held_since, recording.duration)
             yield Progress(done, recording.claimed_seconds)
 
         if task.text is not None:

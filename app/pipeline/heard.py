@@ -1,6 +1,6 @@
 """Words on the file's own clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from app.core.transcript import Decoding
@@ -8,6 +8,14 @@ from app.timing.timed_word import TimedWord
 
 SHORTEST_SECONDS = 0.002
 """A word that is cut any shorter would have no length once its times are rounded."""
+
+
+@dataclass(frozen=True)
+class Detection:
+    language: str
+    probability: float
+    seconds: float
+    """Of speech."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,20 @@ class HeardWord:
         return replace(self, timed=self.timed.shifted(0, start, end))
 
 
+@dataclass(frozen=True)
+class Heard:
+    """What came of one window."""
+
+    words: list[HeardWord] = field(default_factory=list)
+    detections: list[Detection] = field(default_factory=list)
+    is_unsure: bool = False
+    """It may be sung words, or may be what the model makes of music."""
+
+
 def following(end: float, words: list[HeardWord]) -> list[HeardWord]:
     """The words that follow one ending at `end`. Overlapping windows both hear those before it."""
     return [word.between(end, inf) for word in words if word.timed.middle > end + SHORTEST_SECONDS]
+
+
+def in_order(words: list[HeardWord]) -> list[HeardWord]:
+    return sorted(words, key=lambda word: word.timed.start)

@@ -42,13 +42,14 @@ def comparable(word: str) -> str:
     return "".join(character for character in decomposed if character.isalnum())
 
 
-def _spoken_length(text: str) -> int:
+def spoken_length(text: str) -> int:
+    """About how many letters it takes to spell out."""
     return sum(_CHARACTERS_PER_DIGIT if character.isdigit() else 1 for character in text)
 
 
 def _alike(given: str, heard: str) -> bool:
     """Whether one could be a mishearing, or another spelling, of the other."""
-    short, long = sorted(map(_spoken_length, (given, heard)))
+    short, long = sorted(map(spoken_length, (given, heard)))
 
     def is_within(times: float, plus: int) -> bool:
         return long <= times * short + plus

@@ -1,6 +1,7 @@
 """A word with its start and end."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -32,6 +33,16 @@ class TimedWord:
             for piece, (piece_start, piece_end) in zip(self.pieces, spans.tolist(), strict=True)
         )
         return TimedWord(self.text, start, end, tuple(pieces))
+
+    def respelled(self, text: str) -> TimedWord:
+        """Each piece takes the characters in its own place, and the last takes any more."""
+        if text == self.text:
+            return self
+        firsts = [0, *accumulate(len(piece.text) for piece in self.pieces[:-1])]
+        texts = [text[first:after] for first, after in pairwise([*firsts, len(text)])]
+        pieces = [replace(it, text=new) for it, new in zip(self.pieces, texts, strict=True) if new]
+        pieces[-1] = replace(pieces[-1], end=self.pieces[-1].end)
+        return TimedWord(text, self.start, self.end, tuple(pieces))
 
     @property
     def middle(self) -> float:

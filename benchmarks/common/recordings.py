@@ -5,6 +5,7 @@ The JSON holds `text` and `language`, and `words` (word, start, end) where times
 
 import json
 import wave
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 from app.audio import SAMPLE_RATE
 from app.audio.recording import read_samples
 
+_NOT_AUDIO = (".json", ".rttm", ".md")
 _ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
 
 
@@ -31,7 +33,7 @@ class Clip:
 def read_clips(root, *patterns):
     clips = []
     for folder in (folder for pattern in patterns for folder in sorted(Path(root).glob(pattern))):
-        for path in sorted(p for p in folder.iterdir() if p.suffix != ".json"):
+        for path in sorted(p for p in folder.iterdir() if p.suffix not in _NOT_AUDIO):
             facts = json.loads(path.with_suffix(".json").read_bytes())
             text = None if facts.get("machine_transcript") else facts.get("text")
             clips.append(
@@ -68,12 +70,18 @@ def _units(text, language):
     )
 
 
-def error_rate(clips, texts):
-    """Percent of words, or of characters in scripts without spaces, after Whisper's normaliser."""
+def errors_by_kind(clips, texts):
+    """Percent of words, or of characters in scripts without spaces, after Whisper's normaliser:
+    those that were replaced, deleted and inserted."""
     pairs = [
         (_units(clip.text, clip.language), _units(text, clip.language))
         for clip, text in zip(clips, texts, strict=True)
         if clip.text
     ]
-    errors = sum(Levenshtein.distance(reference, heard) for reference, heard in pairs)
-    return 100 * errors / max(sum(len(reference) for reference, _ in pairs), 1)
+    errors = Counter(edit.tag for pair in pairs for edit in Levenshtein.editops(*pair))
+    total = max(sum(len(reference) for reference, _ in pairs), 1)
+    return {kind: 100 * errors[kind] / total for kind in ("replace", "delete", "insert")}
+
+
+def error_rate(clips, texts):
+    return sum(errors_by_kind(clips, texts).values())

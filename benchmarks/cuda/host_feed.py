@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from app.audio.cutting import cut_windows
 from app.audio.mel import log_mel
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
-from app.audio.windows import WindowShape, cut_windows
+from app.audio.windows import WindowShape
 from app.timing.dtw import paths_with_pauses
 from app.timing.evidence import Sound
 

@@ -100,7 +100,9 @@ def main():
     parser.add_argument("--peers", metavar="PYTHON")
     parser.add_argument("--save", type=Path, help="Keep every system's words, for the picture.")
     arguments = parser.parse_args()
-    originals = [clip for clip in read_clips(arguments.speech, arguments.set) if clip.words]
+    # Every TIMIT speaker reads sa1 and sa2, which are easy to time, and would flatter the figure.
+    every = read_clips(arguments.speech, arguments.set)
+    originals = [c for c in every if c.words and not c.path.stem.endswith(("_sa1", "_sa2"))]
     clean = [
         Speech(
             read_samples(clip.path),

@@ -218,3 +218,32 @@ def test_any_damage_gives_samples_or_a_refusal(tmp_path, name, codec, rate):
         assert np.isfinite(samples).all()
         readable += 1
     assert readable
+
+
+@pytest.mark.parametrize("between", [b"", b"LIST\x04\0\0\0INFO"])
+def test_wavs_end_to_end_are_one_recording(tmp_path, speech, between):
+    first = encode(tmp_path, speech, "a.wav", "pcm_s16le", RATE).read_bytes()
+    second = encode(tmp_path, speech, "b.wav", "pcm_u8", 8000).read_bytes()
+    (path := tmp_path / "joined.wav").write_bytes(first + between + second + first)
+    samples, recording = read(path)
+    assert len(samples) == pytest.approx(3 * len(speech), abs=50)
+    assert np.allclose(samples[-len(speech) :], speech, atol=1e-3) and not recording.damaged
+
+
+@pytest.mark.parametrize("stated", [0, 44, 64_000])
+def test_a_wav_whose_header_was_never_updated_is_whole(tmp_path, speech, stated):
+    data = encode(tmp_path, speech, "a.wav", "pcm_s16le", RATE).read_bytes()
+    at = data.index(b"data") + 4
+    (path := tmp_path / "b.wav").write_bytes(
+        data[:at] + stated.to_bytes(4, "little") + data[at + 4 :]
+    )
+    samples, recording = read(path)
+    assert len(samples) == len(speech)
+    assert recording.claimed_seconds == pytest.approx(len(speech) / RATE, abs=0.01)
+
+
+@pytest.mark.parametrize("tail", [b"id3 \0\x10\0\0" + b"a" * 4096, b"ID3\x03" + b"a" * 4096])
+def test_tags_after_a_wavs_audio_are_not_sound(tmp_path, speech, tail):
+    data = encode(tmp_path, speech, "a.wav", "pcm_s16le", RATE).read_bytes()
+    (path := tmp_path / "b.wav").write_bytes(data + tail)
+    assert len(read(path)[0]) == len(speech)

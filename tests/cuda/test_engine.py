@@ -10,6 +10,7 @@ from app.core.options import Options
 from app.engines.base import Excerpt
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.engine import WhisperEngine
+from app.engines.whisper.runtimes.cuda_encoder import CudaEncoder
 from app.hardware import cuda
 from app.hardware.device import choose_device
 from tests.cuda.card import PASCAL, plug_in
@@ -94,6 +95,15 @@ def test_timing_a_batch_takes_no_more_calls_than_timing_one_window(on_card):
         engine.recognitions(batch)
         counts.append(dict(cupy.counts))
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("fault", [lambda states: states * np.nan, lambda states: states * 0, len])
+def test_a_fast_encoder_that_goes_wrong_is_not_used(on_card, monkeypatch, caplog, fault):
+    encode = CudaEncoder.__call__
+    monkeypatch.setattr(CudaEncoder, "__call__", lambda *call: fault(encode(*call)))
+    [result] = on_card().recognise(excerpts(1), True)
+    assert plain("".join(word.text for word in result.words)) == plain(SENTENCES[0])
+    assert "several times slower" in caplog.text
 
 
 def test_a_precision_that_the_card_lacks_is_refused(on_card):

@@ -81,12 +81,12 @@ def test_awkward_lengths(hear, count, vad):
     assert transcript.duration == round(count / RATE, 3)
 
 
-def test_speech_with_no_pause_loses_and_doubles_nothing(hear):
+def test_speech_with_no_pause_loses_and_doubles_nothing(transcribe_with_base, tmp_path):
     sentences = SENTENCES + SENTENCES[::-1][1:] + SENTENCES[3:]
-    samples = speak(sentences, pause=0)[0]
-    transcript = hear(mix(samples, noise(10), 20))
-    assert errors(transcript, sentences) <= 12  # of 350 words; the tiny model mishears a few
-    assert abs(len(plain(transcript.text)) - len(plain(" ".join(sentences)))) <= 1
+    samples = mix(speak(sentences, pause=0)[0], noise(10), 20)
+    transcript = transcribe_with_base(write(tmp_path / "a.wav", samples))
+    assert errors(transcript, sentences) <= 3  # of 350 words
+    assert len(plain(transcript.text)) == len(plain(" ".join(sentences)))
 
 
 def test_what_is_really_said_again_and_again_is_kept(hear):

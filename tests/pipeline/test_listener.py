@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 from faster_whisper.vad import get_vad_model
 
+from app.audio import voice
+from app.audio.cutting import cut_windows
 from app.audio.voice import CHUNK_SECONDS, detect_voice
-from app.audio.windows import Window, WindowShape, cut_windows
+from app.audio.windows import Window, WindowShape
 from app.core.options import Options
 from app.core.stage_times import StageTimes
+from app.core.task import Task
 from app.engines.scheduler import Scheduler, Ticket
+from app.pipeline.file import Pipeline
 from app.pipeline.listener import Listener
-from tests.speech import RATE, SENTENCES, plain, speak
+from tests.speech import RATE, SENTENCES, plain, speak, write
 
 
 class Faulty:
@@ -31,7 +35,7 @@ def heard(engine, windows, **options):
     listener = Listener(
         Scheduler(engine), Ticket(), Options(language="en", **options), StageTimes()
     )
-    return plain("".join(word.timed.text for words, _ in listener.hear(windows) for word in words))
+    return plain("".join(word.timed.text for _, words in listener.hear(windows) for word in words))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +81,34 @@ def test_an_unsure_verse_is_kept_only_just_after_a_sure_one(engine, gap, verses)
     assert heard(singer, windows, condition_on_previous_text=True) == verses * plain(SENTENCES[0])
 
 
-def test_voice_activity_is_that_of_the_whole_model():
+def test_a_word_put_down_on_skipped_speech_goes_back_to_its_own(engine):
+    samples, spans = speak(SENTENCES[:3], pause=0.8)
+
+    def skips_and_strays(result):
+        before, (stray, *after) = result.words[:13], result.words[24:]
+        middle = sum(spans[1]) / 2
+        return replace(result, words=[*before, stray.shifted(0, middle, middle + 0.3), *after])
+
+    listener = Listener(
+        Scheduler(Faulty(engine, skips_and_strays)), Ticket(), Options(), StageTimes()
+    )
+    [(_, words)] = listener.hear(cut_windows(detect_voice([samples]), WindowShape(30)))
+    assert plain("".join(word.timed.text for word in words)) == plain(" ".join(SENTENCES[:3]))
+    assert words[24].timed.start == pytest.approx(spans[2][0], abs=0.1)
+
+
+def test_speech_that_never_gets_words_is_listed(engine, settings, tmp_path):
+    samples, spans = speak(SENTENCES[:3], pause=0.8)
+    deaf = [lambda result: replace(result, words=[])] * 20
+    faulty = Faulty(engine, lambda it: replace(it, words=it.words[:13] + it.words[24:]), *deaf)
+    task = Task(write(tmp_path / "a.wav", samples))
+    *_, done = Pipeline(task, Scheduler(faulty), Ticket(), settings).run()
+    [missed] = done.transcript.missed
+    assert (missed.start, missed.end) == pytest.approx(spans[1], abs=0.2)
+
+
+def test_voice_activity_is_that_of_the_whole_model(monkeypatch):
+    monkeypatch.setattr(voice, "_second_look", lambda _, chunks: chunks)
     samples = speak(SENTENCES)[0]
     samples = samples[: len(samples) // 512 * 512]
     assert len(samples) > 6 * 4 * RATE  # more steps than are worked ahead

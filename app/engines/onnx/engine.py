@@ -11,10 +11,12 @@ import numpy as np
 from app.audio.windows import WindowShape
 from app.core.arrays import Floats
 from app.core.errors import InvalidOption
+from app.core.languages import likeliest_languages
 from app.core.options import MULTI, Options
 from app.core.settings import Settings
 from app.core.stage_times import timed
 from app.core.transcript import Decoding
+from app.engines.attempts import Encoded
 from app.engines.base import Excerpt, Recognition
 from app.engines.onnx import runtime
 from app.engines.onnx.aligner import Aligner
@@ -104,14 +106,13 @@ class OnnxEngine:
             emitted = self._words_of(emissions, excerpt.options)
             words = time_words(emitted, excerpt.samples, excerpt.options.token_times)
         text = "".join(word.text for word in words)
-        language = self._guesser.guess(
-            text, [excerpt.language] if excerpt.language else excerpt.options.languages
-        )
+        odds = self._guesser.odds(text)
+        language = likeliest_languages(odds, excerpt.options.languages)[0]
         decoding = Decoding(
             avg_logprob=round(emissions.path_log_prob / max(len(emissions.ids), 1), 4),
             compression_ratio=round(len(text.encode()) / len(zlib.compress(text.encode())), 4),
         )
-        return Recognition(words, *language, decoding)
+        return Recognition(words, *language, decoding, encoded=Encoded(odds))
 
     def _forced(self, excerpt: Excerpt) -> Recognition:
         """A transducer times nothing again, so the words keep the times of those it heard."""

@@ -1,7 +1,7 @@
 """Runs each window's plan. Attempts of the same kind share a call of the runtime."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from app.core.arrays import DeviceArray, namespace
@@ -23,39 +23,53 @@ _MOST_GIVEN_TOKENS = CONTEXT_TOKENS - 8  # leaves room for the special tokens ar
 _SHORTEST_LOOP = 8  # in tokens
 
 
+@dataclass
+class Tokens:
+    ids: list[int]
+    probabilities: list[float] | None = None
+
+
 @dataclass(eq=False)
 class Row:
     """One window on its way through a batch."""
 
     excerpt: Excerpt
     states: DeviceArray
-    language_odds: dict[str, float] = field(default_factory=dict)
+    encoded: Encoded = field(default_factory=Encoded)
     kept: Outcome | Verdict = Verdict.NO_WORDS
-    probabilities: dict[tuple[str, tuple[int, ...]], list[float]] = field(default_factory=dict)
-    """Of the tokens of each text that has been tried, by its language and tokens."""
+    tried: dict[Hashable, Tokens] = field(default_factory=dict)
+    """Of each text that has been tried, by `_key`."""
 
     @property
     def first_attempt(self) -> Attempt:
-        excerpt = self.excerpt
-        if excerpt.language or not self.language_odds:
+        excerpt, odds = self.excerpt, self.encoded.language_odds
+        if excerpt.language or not odds:
             return Attempt(excerpt.language or "en")
-        return Attempt(*likeliest_languages(self.language_odds, excerpt.options.languages)[0])
+        return Attempt(*likeliest_languages(odds, excerpt.options.languages)[0])
 
     @property
     def outcome(self) -> Outcome:
-        """With no tokens, if none was kept."""
-        nothing = Outcome(self.first_attempt, (), Decoding())
+        """With no text, if none was kept."""
+        nothing = Outcome(self.first_attempt, "", Decoding())
         return self.kept if isinstance(self.kept, Outcome) else nothing
 
     @property
     def language(self) -> str:
         return self.outcome.attempt.language
 
+    @property
+    def tokens(self) -> Tokens:
+        """Of the text that was kept."""
+        return self.tried.setdefault(_key(self.outcome), Tokens([]))
+
     def steps(self) -> Steps:
         if self.excerpt.plan:
-            encoded = Encoded(self.language_odds, len(self.states) < FULL_FRAMES)
-            return (yield from self.excerpt.plan(encoded))
+            return (yield from self.excerpt.plan(self.encoded))
         return (yield self.first_attempt)
+
+
+def _key(outcome: Outcome) -> Hashable:
+    return outcome.attempt.language, outcome.attempt.style, outcome.text
 
 
 def without_loop(tokens: Sequence[int]) -> list[int]:
@@ -89,8 +103,8 @@ def _token_budget(excerpt: Excerpt, attempt: Attempt) -> int:
     return _SPARE_TOKENS + int(attempt.pace * rate * excerpt.seconds)
 
 
-def _effort(attempt: Attempt) -> tuple[float, int]:
-    return attempt.temperature, attempt.beams
+def _effort(attempt: Attempt) -> tuple[float, int, str]:
+    return attempt.temperature, attempt.beams, attempt.style
 
 
 class Decoder:
@@ -115,12 +129,13 @@ class Decoder:
                 asked[row] = next(plans[row]) if outcome is None else plans[row].send(outcome)
             except StopIteration as end:
                 row.kept = end.value
+                row.tokens.ids = row.tokens.ids or self._vocabulary.encode(row.outcome.text)
 
         for row in rows:
             advance(row, None)
         while asked:
             # The least effort first, so that rows catch up with each other and share the next call.
-            temperature, _ = effort = min(map(_effort, asked.values()))
+            temperature, *_ = effort = min(map(_effort, asked.values()))
             # Each sample takes the memory of a row.
             samples = rows[0].excerpt.options.best_of if temperature else 1
             alike = [row for row, attempt in asked.items() if _effort(attempt) == effort]
@@ -131,37 +146,40 @@ class Decoder:
     def take_given_words(self, rows: Sequence[Row]) -> None:
         for row in rows:
             words = row.excerpt.words or ()
-            tokens = tuple(token for word in words for token in self._vocabulary.encode(word))
-            if len(tokens) < _MOST_GIVEN_TOKENS:
-                row.kept = Outcome(row.first_attempt, tokens, Decoding())
+            ids = [token for word in words for token in self._vocabulary.encode(word)]
+            if len(ids) < _MOST_GIVEN_TOKENS:
+                row.kept = Outcome(row.first_attempt, "".join(words), Decoding())
+                row.tokens.ids = ids
 
     def score(self, rows: Sequence[Row]) -> None:
         """Finds the probabilities that the kept texts still lack."""
-        texts = {row: (row.language, row.outcome.tokens) for row in rows if row.outcome.tokens}
-        unscored = [row for row, text in texts.items() if text not in row.probabilities]
+        unscored = [row for row in rows if row.tokens.ids and not row.tokens.probabilities]
         scores = self._runtime.score(
             [row.states for row in unscored],
-            [self._prompt(row.excerpt, row.language) for row in unscored],
-            [list(row.outcome.tokens) for row in unscored],
+            [self._prompt(row.excerpt, row.outcome.attempt) for row in unscored],
+            [row.tokens.ids for row in unscored],
         )
         for row, probabilities in zip(unscored, scores, strict=True):
-            row.probabilities[texts[row]] = probabilities
+            row.tokens.probabilities = probabilities
 
     def warm_up(self, row: Row) -> None:
         """Runs each kind of search for a token or two."""
         for search in Search(1), Search(1, beams=2), Search(1, temperature=1, samples=2):
-            self._runtime.decode([row.states], [self._prompt(row.excerpt, row.language)], search)
+            self._runtime.decode(
+                [row.states], [self._prompt(row.excerpt, row.outcome.attempt)], search
+            )
 
-    def _prompt(self, excerpt: Excerpt, language: str) -> list[int]:
+    def _prompt(self, excerpt: Excerpt, attempt: Attempt) -> list[int]:
         options, vocabulary = excerpt.options, self._vocabulary
-        hints = vocabulary.hints(options, excerpt.previous_text) if excerpt.words is None else []
-        return hints + vocabulary.start(language, options.task)
+        hints = vocabulary.hints(options, excerpt.previous_text, attempt.style)
+        start = vocabulary.start(attempt.language, options.task)
+        return hints + start if excerpt.words is None else start
 
     def _attempt(self, batch: dict[Row, Attempt], samples: int) -> list[Outcome]:
-        prompts = [self._prompt(row.excerpt, attempt.language) for row, attempt in batch.items()]
+        prompts = [self._prompt(row.excerpt, attempt) for row, attempt in batch.items()]
         room = CONTEXT_TOKENS - len(prompts[0])
         budgets = [min(_token_budget(row.excerpt, attempt), room) for row, attempt in batch.items()]
-        temperature, beams = _effort(next(iter(batch.values())))
+        temperature, beams, _ = _effort(next(iter(batch.values())))
         states = [row.states for row in batch]
         # Merging an encoding that was already cut short costs words, mostly outside English.
         if self._merges_frames and len(states[0]) == FULL_FRAMES and (temperature, beams) == (0, 1):
@@ -175,14 +193,17 @@ class Decoder:
         cut_off = len(result.tokens) >= budget
         tokens = without_loop(result.tokens[:budget]) if cut_off else result.tokens
         places = [i for i, token in enumerate(tokens) if token < self._vocabulary.end_of_text]
-        text = tuple(tokens[i] for i in places)
-        if result.probabilities:
-            row.probabilities[attempt.language, text] = [result.probabilities[i] for i in places]
-        spelled = self._vocabulary.spell(text)
+        ids = [tokens[i] for i in places]
+        spelled = self._vocabulary.spell(ids)
         decoding = Decoding(
             temperature=attempt.temperature,
             avg_logprob=round(result.log_prob / (len(result.tokens) + 1), 4),
             compression_ratio=round(len(spelled) / len(zlib.compress(spelled)), 4),
             no_speech_prob=round(result.no_speech_prob, 4),
         )
-        return Outcome(attempt, text, decoding, cut_off)
+        text = spelled.decode(errors="ignore")
+        outcome = Outcome(attempt, text, decoding, cut_off, cut_off and len(tokens) < budget)
+        if result.probabilities or _key(outcome) not in row.tried:
+            probabilities = result.probabilities and [result.probabilities[i] for i in places]
+            row.tried[_key(outcome)] = Tokens(ids, probabilities)
+        return outcome

@@ -20,6 +20,7 @@ from app.engines.whisper import capacity
 from app.engines.whisper.attention import AttentionPass, MakeLinear, float_linear, half_linear
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Row
+from app.engines.whisper.detection import describe
 from app.engines.whisper.int8 import int8_linear
 from app.engines.whisper.runtimes.base import Runtime
 from app.engines.whisper.runtimes.ctranslate import Copies
@@ -43,7 +44,7 @@ _BUSY_WINDOWS = 3  # whole ones in a batch, from which a lane counts as busy
 _OPTIONS = """
 language languages task prompt keywords condition_on_previous_text beam_size best_of temperature
 compression_ratio_threshold log_prob_threshold no_speech_threshold alignment token_times
-prepend_punctuations append_punctuations
+prepend_punctuations append_punctuations verbatim
 """
 
 
@@ -161,9 +162,9 @@ class WhisperEngine:
         return list(map(_recognition, rows, words, strict=True))
 
     def words_of(self, row: Row) -> list[list[Piece]]:
-        if not (tokens := row.outcome.tokens):
+        tokens, probabilities = row.tokens.ids, row.tokens.probabilities
+        if not probabilities:
             return []
-        probabilities = row.probabilities[row.language, tokens]
 
         def pieces(part: slice) -> list[Piece]:
             spellings = [self.vocabulary.spelling(token) for token in tokens[part]]
@@ -186,14 +187,8 @@ class WhisperEngine:
             bands, steps = runtime.mel_bands, seconds * SAMPLE_RATE // HOP
             mels = self._each(lambda excerpt: log_mel(excerpt.samples, bands, steps), excerpts)
             rows = list(map(Row, excerpts, runtime.encode(mels), strict=True))
-        unsure = [
-            row for row in rows if row.excerpt.wants_language_odds or not row.excerpt.language
-        ]
-        if unsure and runtime.is_multilingual:
-            with _stage("language", [row.excerpt for row in unsure]):
-                detected = runtime.detect_languages([row.states for row in unsure])
-            for row, odds in zip(unsure, detected, strict=True):
-                row.language_odds = odds
+        with _stage("language", excerpts):
+            describe(rows, runtime)
         return rows
 
 
@@ -203,4 +198,4 @@ def _recognition(row: Row, words: list[TimedWord]) -> Recognition:
         words[0] = replace(words[0], text=leading_space(words[0].text) + words[0].text)
     outcome, kept = row.outcome, row.kept if isinstance(row.kept, Outcome) else None
     language = outcome.attempt.language, outcome.attempt.language_probability
-    return Recognition(words, *language, outcome.decoding, kept)
+    return Recognition(words, *language, outcome.decoding, kept, row.encoded)

@@ -51,13 +51,13 @@ class Vocabulary:
         names = ["startoftranscript", *([language, task] * self._multilingual), "notimestamps"]
         return [self._special(name) for name in names]
 
-    def hints(self, options: Options, previous_text: str = "") -> list[int]:
-        """Keywords, then as much of the end of the prompt and previous text as fits."""
+    def hints(self, options: Options, previous_text: str = "", style: str = "") -> list[int]:
+        """Keywords, then as much of the end of the style, prompt and previous text as fits."""
         keywords = self.encode(f" {', '.join(options.keywords)}.") if options.keywords else []
         if len(keywords) > _HINT_TOKENS:
             message = f"keywords: they take {len(keywords)} tokens; the model reads {_HINT_TOKENS}."
             raise InvalidOption(message, "keywords")
         text = f"{options.prompt.strip()}{previous_text}".strip()
-        context = self.encode(f" {text}") if text else []
+        context = [token for part in (style, text) if part for token in self.encode(f" {part}")]
         tokens = keywords + context[max(len(keywords) + len(context) - _HINT_TOKENS, 0) :]
         return [self._special("startofprev"), *tokens] if tokens else []

@@ -20,7 +20,7 @@ from app.engines.whisper.calibration import find_calibration
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.engine import WhisperEngine
 from app.engines.whisper.weights import Weights
-from app.pipeline.repair import Effort
+from app.pipeline.repair.effort import Effort
 from app.worker.client import Worker
 from tests.speech import SENTENCES, plain
 
@@ -79,7 +79,9 @@ def test_a_ctranslate2_folder_with_no_alignment_heads(settings, clip, tmp_path, 
     del config["alignment_heads"]
     (folder / "config.json").write_text(json.dumps(config))
     options = Options(beam_size=2, alignment="standard")
-    excerpt = Excerpt(read_samples(clip), options, "en", plan=Effort(options, "en"))
+    excerpt = Excerpt(
+        read_samples(clip), options, "en", plan=Effort(options, lambda _: [("en", 1)])
+    )
     [result] = load(settings, folder).recognise([excerpt], True)
     assert "no alignment_heads" in caplog.text
     assert plain("".join(word.text for word in result.words)) == plain(" ".join(SENTENCES[:2]))

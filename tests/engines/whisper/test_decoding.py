@@ -5,11 +5,13 @@ from app.calibration.scenes import mix
 from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.engines.base import Excerpt
+from app.engines.whisper import decoding
 from app.engines.whisper.decoding import merge_alike, without_loop
 from app.engines.whisper.engine import WhisperEngine
 from app.engines.whisper.runtimes.base import FULL_FRAMES
 from app.engines.whisper.runtimes.ctranslate import CTranslate2
-from app.pipeline.repair import Effort, loops
+from app.pipeline.language import Expectation
+from app.pipeline.repair.effort import Effort, loops
 from tests.pipeline.test_field_reports import espeak
 from tests.speech import RATE, SENTENCES, plain, speak
 
@@ -20,7 +22,9 @@ def samples():
 
 
 def planned(samples, options, language, **effort):
-    return Excerpt(samples, options, language, plan=Effort(options, language, **effort))
+    expected = Expectation(options.model_copy(update={"language": language}))
+    plan = Effort(options, lambda encoded: expected.candidates(encoded, 5, []), **effort)
+    return Excerpt(samples, options, language, plan=plan)
 
 
 def hear(engine, samples, language="en", **options):
@@ -125,6 +129,13 @@ def test_a_close_second_language_wins_if_its_text_is_better(engine, samples, mon
     monkeypatch.setattr(CTranslate2, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
     result = hear(engine, samples, None, log_prob_threshold=0, temperature=[0])
     assert (result.language, result.language_probability) == ("en", pytest.approx(0.4))
+
+
+def test_speech_too_fast_for_its_token_budget_gets_more(engine, monkeypatch):
+    monkeypatch.setattr(decoding, "_TOKENS_PER_SECOND", 1.5)
+    result = hear(engine, speak(SENTENCES[:6])[0])
+    assert result.outcome.attempt.pace > 1
+    assert plain(text(result)) == plain(" ".join(SENTENCES[:6]))
 
 
 def test_thresholds_can_declare_a_window_silent(engine, samples):

@@ -12,9 +12,9 @@ from typing import Any
 import ctranslate2
 import numpy as np
 
-from app.core.arrays import DeviceArray, Floats, softmax
+from app.core.arrays import DeviceArray, Floats, softmax, to_host
 from app.core.errors import SetupError
-from app.engines.whisper.runtimes.base import Decoded, Head, Search
+from app.engines.whisper.runtimes.base import FULL_FRAMES, Decoded, Head, Search
 from app.engines.whisper.runtimes.cuda_encoder import CudaEncoder
 from app.engines.whisper.weights import Weights
 from app.hardware.cuda import load_cupy, onnx_obstacle
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 # Windows encoded at once. These fill a card; more would only take memory, and keep another lane's
 # clip waiting. From 96 on, they would also overflow an index in CTranslate2's softmax.
 _CUDA_WINDOWS = 4
+_LARGEST_ENCODER_ERROR = 0.15  # far above rounding, and far below any fault
 
 
 class CTranslate2:
@@ -54,11 +55,26 @@ class CTranslate2:
         self.is_multilingual: bool = self._model.is_multilingual
         self.mel_bands: int = self._model.n_mels
         self._encode: Callable[[Floats], DeviceArray] = self.encode_in_ctranslate2
-        if device == "cuda" and compute_type == "float16":
-            if reason := onnx_obstacle():
-                log.warning("Encoding will be several times slower than it could be. %s", reason)
-            else:
-                self._encode = CudaEncoder(Weights(folder / "model.bin"), self.xp)
+        is_half = device == "cuda" and compute_type == "float16"
+        if is_half and (reason := onnx_obstacle() or self._take_fast_encoder(folder)):
+            log.warning("Encoding will be several times slower than it could be. %s", reason)
+
+    def _take_fast_encoder(self, folder: Path) -> str:
+        """Returns why not, if it does not. ONNX Runtime chooses its kernels by the card, and a
+        wrong one would give wrong words in silence, so the two encoders have to agree first."""
+        shape = 1, self.mel_bands, 2 * FULL_FRAMES
+        mels = np.random.default_rng(0).uniform(-0.5, 1, shape).astype(np.float32)
+        try:
+            encoder = CudaEncoder(Weights(folder / "model.bin"), self.xp)
+            [ours] = to_host(encoder(mels)).astype(np.float32)
+        except Exception as error:
+            return f"ONNX Runtime could not run the encoder: {error}"
+        [theirs] = to_host(self._encode(mels)).astype(np.float32)
+        errors = np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
+        if not np.median(errors) < _LARGEST_ENCODER_ERROR:
+            return "On this card, ONNX Runtime's encoder does not give CTranslate2's results."
+        self._encode = encoder
+        return ""
 
     def _wait_for_cupy(self) -> None:
         if self.xp is not np:  # CTranslate2 has streams of its own
