@@ -19,7 +19,7 @@ x-model: &model
 x-one-server: &one-server
   <<: *model
   # Safe only while the port is published on loopback. Keys, if given, are still required.
-  SAIDWHEN_NO_AUTH: "true"
+  SAIDWHEN_PUBLISHED_ON_LOOPBACK: "true"
   SAIDWHEN_API_KEYS: ${SAIDWHEN_API_KEYS:-}
 
 x-cluster: &cluster

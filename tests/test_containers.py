@@ -18,7 +18,8 @@ def test_ports_are_published_on_loopback_only():
 
 def test_the_cluster_has_no_default_password_or_open_api():
     assert SERVICES["postgres"]["environment"]["POSTGRES_PASSWORD"] == "${POSTGRES_PASSWORD:-}"
-    assert "SAIDWHEN_NO_AUTH" not in SERVICES["api"]["environment"]
+    assert "NO_AUTH" not in (ROOT / "docker-compose.yml").read_text()
+    assert "SAIDWHEN_PUBLISHED_ON_LOOPBACK" not in SERVICES["api"]["environment"]
     assert "NO_AUTH" not in (ROOT / "Dockerfile").read_text()
 
 

@@ -2,16 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
 from fastapi import Depends, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive
 
+from app.api.connection import while_connected
 from app.api.errors import NoModel, error_event
 from app.api.forms import Upload, receive_form
 from app.core.errors import SaidwhenError
@@ -54,7 +53,7 @@ class Exchange:
         self, task: Task, model: str | None, respond: Callable[[Transcript], Response]
     ) -> Response:
         """`respond` runs on a thread: hours of speech take a while to format."""
-        done = await _while_connected(self._request.receive, until_done(self._events(task, model)))
+        done = await while_connected(self._request, until_done(self._events(task, model)))
         response = await asyncio.to_thread(timed("format", [done.times])(respond), done.transcript)
         self._seconds |= done.times.seconds
         response.headers["Server-Timing"] = self._server_timing()
@@ -65,7 +64,7 @@ class Exchange:
     ) -> Response:
         """Waits for the first event, so that a bad file or option still gets its 4xx."""
         events = await self._resources.enter_async_context(aclosing(self._events(task, model)))
-        first = await _while_connected(self._request.receive, events.asend(None))
+        first = await while_connected(self._request, events.asend(None))
         body = await self._resources.enter_async_context(aclosing(_encoded(first, events, encode)))
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         return EventSourceResponse(body, headers=headers | {"Server-Timing": self._server_timing()})
@@ -90,20 +89,6 @@ async def _exchange(request: Request) -> AsyncIterator[Exchange]:
 
 
 OpenExchange = Annotated[Exchange, Depends(_exchange)]
-
-
-async def _while_connected[T](receive: Receive, work: Coroutine[Any, Any, T]) -> T:
-    """The body has been read, so the only message left to receive is that the client has gone."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(receive())
-    try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        leaving.cancel()
-        if working.cancel():
-            await asyncio.wait([working])
-    if working.cancelled():
-        raise ClientDisconnect
-    return working.result()
 
 
 async def _encoded(

@@ -1,22 +1,23 @@
 """Endpoints for background jobs."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, FastAPI, Header, HTTPException, Query, Request, Response
+from pydantic import Field
 
+from app.api.apart import converted
 from app.api.errors import ErrorBody
 from app.api.fields import ConvertForm, TranscribeForm
-from app.api.forms import form_body, part_of, receive_form
-from app.api.replies import rendered
+from app.api.forms import Upload, form_body, part_of, receive_form
 from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES, FormatOptions
 from app.formats.script import read_script
-from app.jobs.job import Job, JobList, StoredRequest
+from app.jobs.job import Delivery, Job, JobList, StoredRequest, Tags, transcript_of
 from app.jobs.service import Service
 
 if TYPE_CHECKING:
@@ -24,12 +25,18 @@ if TYPE_CHECKING:
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
+_LONGEST_NAME = 255
+
 
 class JobForm(TranscribeForm):
     stream: bool = False
     """Has to be false: a job is polled."""
     text: bytes = b""
     """Align this in place of transcribing: plain text, SRT or VTT, in UTF-8."""
+    label: str = Field("", max_length=_LONGEST_NAME, pattern=r"^[^\x00]*$")
+    """Your own name for the job. It is listed with it, and sent to its webhook."""
+    webhook: str = Field("", max_length=2000)
+    """A URL that is called when the job has ended. It has to be under `--webhook-urls`."""
 
 
 @asynccontextmanager
@@ -59,14 +66,15 @@ async def create_job(
     await jobs.call(lambda queue: queue.ledger.check_room(owner, idempotency_key))
     async with receive_form(request, JobForm) as upload:
         stored = await asyncio.to_thread(_to_store, upload.fields)
+        tags = _tags(upload, request.app.state.settings.webhook_urls)
 
         def submit(queue: JobQueue) -> Job:
             model = queue.choose_model(upload.fields.model)
-            job = queue.ledger.submit(owner, upload.path, stored, model, idempotency_key)
+            job = queue.ledger.submit(owner, upload.path, stored, model, idempotency_key, tags)
             queue.wake()
             return job
 
-        job = await jobs.call(submit)
+        job = await jobs.call(submit, moves_files=True)
     response.headers["location"] = f"jobs/{job.id}"  # relative, so it holds behind a proxy
     return job
 
@@ -108,22 +116,36 @@ async def get_job_result(
     if job.status != "completed":
         reason = job.error.message if job.error else ""
         raise HTTPException(409, f"There is no result: the job is {job.status}. {reason}".strip())
-    stored, result = await jobs.call(lambda queue: queue.ledger.result(owner, id))
+    stored, result = await jobs.call(lambda queue: queue.ledger.result(owner, id), moves_files=True)
     form = ConvertForm.parse(
         stored.format_options.model_dump(exclude_unset=True)
         | {"format": stored.format}
         | asked.model_dump(include=set(request.query_params))
     )
-    return await asyncio.to_thread(
-        lambda: rendered(result.transcript, form.format, form, stored.script())
-    )
+    return await converted(request, transcript_of, result, form, stored.text)
 
 
 @router.delete("/{id}")
 async def delete_job(request: Request, id: str) -> Job:
     """Stops the job if it has not ended, and erases its audio, text and result."""
     jobs, owner = _caller(request)
-    return await jobs.call(lambda queue: queue.ledger.delete(owner, id))
+
+    def delete(queue: JobQueue) -> Job:
+        job = queue.ledger.delete(owner, id)
+        queue.on_end(id)
+        return job
+
+    return await jobs.call(delete)
+
+
+def _tags(upload: Upload[JobForm], allowed: Sequence[str]) -> Tags:
+    from app.jobs.webhook_urls import check_webhook  # slow to import
+
+    if url := upload.fields.webhook:
+        check_webhook(url, allowed)
+    filename = upload.filename.replace("\0", "")[:_LONGEST_NAME]  # PostgreSQL cannot store a NUL
+    delivery = Delivery(url=url) if url else None
+    return Tags(label=upload.fields.label or None, filename=filename or None, webhook=delivery)
 
 
 def _to_store(form: JobForm) -> StoredRequest:

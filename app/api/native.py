@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.sse import format_sse_event
 
+from app.api.apart import converted
 from app.api.exchange import Exchange, OpenExchange
 from app.api.fields import ConvertForm, TranscribeForm
 from app.api.forms import Upload, form_body, part_of, receive_form
@@ -61,8 +62,8 @@ async def align(exchange: OpenExchange) -> Response:
 async def convert(request: Request) -> Response:
     """A saved JSON result in another format. No model is used."""
     async with receive_form(request, ConvertForm, max_bytes=MAX_RESULT_BYTES) as upload:
-        transcript = await asyncio.to_thread(lambda: read_transcript(upload.path.read_bytes()))
-        return await asyncio.to_thread(rendered, transcript, upload.fields.format, upload.fields)
+        data = await asyncio.to_thread(upload.path.read_bytes)
+        return await converted(request, read_transcript, data, upload.fields)
 
 
 async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None) -> Response:

@@ -14,6 +14,12 @@ async def health() -> dict[str, str]:
     return {"status": "ok"}
 
 
+@probes.get("/status")
+async def status(request: Request) -> dict[str, str]:
+    """The server's version. Bazarr's "Test Connection" asks for it."""
+    return {"version": request.app.version}
+
+
 @probes.get("/ready", responses={503: {"description": "The model is not loaded."}})
 async def ready(request: Request, response: Response) -> dict[str, str]:
     """The model has run a real inference, and its worker is alive."""

@@ -1,11 +1,11 @@
 """The settings of `saidwhen serve`."""
 
 from ipaddress import ip_address
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from app.core.settings import CommaList
+from app.core.settings import CommaList, UnlessInjected
 from app.jobs.settings import JobSettings
 
 
@@ -19,12 +19,15 @@ def is_loopback(host: str) -> bool:
 class ServerSettings(JobSettings):
     host: str = "127.0.0.1"
     """Address to listen on. Any but loopback needs API keys, or --no-auth."""
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, UnlessInjected] = Field(8000, ge=0, le=65535)
     """Port to listen on."""
     api_keys: CommaList = Field((), repr=False)
     """Bearer keys, separated by commas."""
     no_auth: bool = False
     """Serve an address other than loopback with no key."""
+    published_on_loopback: bool = False
+    """For a container whose port only its own host can reach: need no key, as on loopback, and so
+    answer only to localhost."""
     cors_origins: CommaList = ()
     """Origins whose pages may call the API, separated by commas."""
     max_upload_mb: float = Field(8192, gt=0)
@@ -32,13 +35,16 @@ class ServerSettings(JobSettings):
     max_requests: int = Field(64, ge=1)
     """Most uploads arriving, queued or running at once; more get 429."""
     stall_seconds: float = Field(60, gt=0)
-    """An upload that brings less than 1 KiB in this long gets 408."""
+    """An upload that brings less than 1 KiB in this long gets 408. A client that reads none of
+    its reply for this long is dropped."""
     drain_seconds: int = Field(120, ge=0)
     """How long requests in flight may take to finish after SIGTERM."""
 
     @model_validator(mode="after")
     def _closed_unless_opened(self) -> Self:
-        if not (self.api_keys or self.no_auth or is_loopback(self.host)):
+        if not (
+            self.api_keys or self.no_auth or self.published_on_loopback or is_loopback(self.host)
+        ):
             raise ValueError(
                 f"Other machines can reach {self.host!r}. Set SAIDWHEN_API_KEYS, or pass --no-auth "
                 "(SAIDWHEN_NO_AUTH=true) to let anyone in."

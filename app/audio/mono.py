@@ -1,6 +1,7 @@
 """Decoded frames of any rate, format and layout to blocks of 16 kHz mono."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import av
 import numpy as np
@@ -17,6 +18,19 @@ _LOUDEST = 1e5
 
 def _shape(frame: AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.format.name, frame.layout.name
+
+
+def _alone(frame: AudioFrame, channel: int) -> AudioFrame:
+    """Taken out first, or each channel's pass would hold and resample all the others too."""
+    count = frame.layout.nb_channels
+    samples: Any = frame.to_ndarray()
+    if channel >= count:
+        one: Any = np.full(frame.samples, 128 * (samples.dtype == np.uint8), samples.dtype)
+    else:
+        one = samples[channel] if frame.format.is_planar else samples[0, channel::count]
+    alone = AudioFrame.from_ndarray(one[None].copy(), frame.format.name, "mono")
+    alone.sample_rate = frame.sample_rate
+    return alone
 
 
 class MonoConverter:
@@ -38,11 +52,12 @@ class MonoConverter:
             # By default it starts a thread a core, which only the garbage collector ends.
             self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
             names = [channel.name for channel in frame.layout.channels]
+            names = names if self._channel is None else names[:1]
             weights = np.array([_CHANNEL_WEIGHTS.get(name, 1.0) for name in names], np.float32)
             self._weights = weights / weights.sum()
             self._covariance = np.zeros((len(names), len(names)))
         frame.pts = None
-        self._pending.write(frame)
+        self._pending.write(frame if self._channel is None else _alone(frame, self._channel))
         if self._pending.samples >= _BLOCK_SECONDS * frame.sample_rate:
             yield from self._resample(self._pending.read())
 
@@ -61,10 +76,8 @@ class MonoConverter:
             yield self._mix(samples.reshape(-1, len(self._weights)))
 
     def _mix(self, samples: Floats) -> Floats:
-        if self._channel is not None or samples.shape[1] == 1:
-            channel = self._channel or 0
-            present = channel < samples.shape[1]
-            return samples[:, channel].copy() if present else np.zeros(len(samples), np.float32)
+        if samples.shape[1] == 1:
+            return samples[:, 0].copy()
         # A channel wired the wrong way round would cancel the others, so it is turned back.
         self._covariance = 0.5 * self._covariance + samples.T @ samples
         power = self._covariance.diagonal()

@@ -14,7 +14,7 @@ from app.cli.flags import add_flags, read_flags
 from app.core.errors import SaidwhenError
 from app.core.options import Options
 from app.core.settings import Settings
-from app.core.task import Done, Priority, Progress, Task, until_done
+from app.core.task import Done, Progress, Task, until_done
 from app.formats.script import Script
 from app.worker.client import Worker
 from app.worker.isolation import Isolation, Suspicion
@@ -90,7 +90,7 @@ class _Batch:
                 self._show()
 
         text = self._script.text if self._script else None
-        task = Task(path.absolute(), self._options, text, priority=Priority.JOB)
+        task = Task(path.absolute(), self._options, text, is_patient=True)
         return await until_done(self._worker.run(task), note)
 
     def _show(self) -> None:

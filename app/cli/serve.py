@@ -47,6 +47,10 @@ def _listen(settings: ServerSettings) -> socket.socket:
         raise SetupError(message) from None
     # asyncio sets this only on sockets it made. Without it a reply can wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform == "linux":
+        # A reply that is never read would otherwise keep its memory and its socket for good.
+        milliseconds = round(1000 * settings.stall_seconds)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     return listener
 
 

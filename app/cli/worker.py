@@ -11,6 +11,8 @@ from prometheus_client import start_http_server
 from app.cli.flags import add_flags, read_flags
 from app.core.errors import SetupError
 from app.core.logs import configure_logging
+from app.core.task import Priority
+from app.jobs.patience import stop_in_time
 from app.jobs.settings import RunnerSettings
 from app.worker.models import Models
 
@@ -32,7 +34,8 @@ def run(arguments: Namespace) -> int:
         from app.jobs.queue import JobQueue  # imported while the model loads, in its own process
 
         models.started.result()
-        stack.callback(JobQueue(settings, models).stop)
+        # There are no direct requests here, so jobs have nothing to give way to.
+        stack.callback(stop_in_time, JobQueue(settings, models, Priority.DIRECT).stop)
         _serve_metrics(settings)
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import BeforeValidator, Field
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -15,6 +16,14 @@ def _split_commas(value: object) -> object:
     return [item.strip() for part in parts for item in part.split(",") if item.strip()]
 
 
+def _unless_injected(value: object) -> object:
+    """Kubernetes sets SAIDWHEN_PORT to tcp://… in every pod, if a service is called saidwhen."""
+    if isinstance(value, str) and value.startswith("tcp://"):
+        raise PydanticUseDefault
+    return value
+
+
+UnlessInjected = BeforeValidator(_unless_injected)
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
+from app.core import logs
 from app.core.options import Options
 from app.core.stage_times import StageTimes
 from app.core.transcript import Segment, Transcript
@@ -18,7 +19,7 @@ class Priority(IntEnum):
     DIRECT = 1
     """Someone is waiting for the reply."""
     JOB = 2
-    """Nobody is, so it also waits for a worker that is being replaced."""
+    """It takes the time that the others leave."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Task:
     language_only: bool = False
     """Hear only a few places, to find the language."""
     priority: Priority = Priority.DIRECT
+    is_patient: bool = False
+    """It waits for a worker that is being replaced."""
+    request_id: str | None = field(default_factory=logs.request_id.get)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ NOISE = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE).astype(np.float32)
 _FULL_BATCHES_BEFORE_GROWING = 8
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     """Each library has its own way to say so."""
     signs = ("out of memory", "alloc_failed", "failed to allocate", "bad_alloc")
     return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
@@ -40,7 +40,7 @@ class Batches:
             with watched():
                 results = self._engine.recognise(excerpts, alone)
         except Exception as error:
-            is_short_of_memory = _is_out_of_memory(error)
+            is_short_of_memory = is_out_of_memory(error)
             if len(excerpts) == 1:
                 self._check_engine()
                 return [error]
@@ -71,6 +71,6 @@ class Batches:
                 self._engine.release_memory()
                 self._engine.warm_up(NOISE)
         except Exception as error:
-            if not _is_out_of_memory(error):
+            if not is_out_of_memory(error):
                 log.exception("The model fails on any input.")
                 self._on_broken()

@@ -14,6 +14,7 @@ from math import inf
 from app.core.task import Priority
 from app.engines.base import Engine, Excerpt, Recognition
 from app.engines.batches import Batches
+from app.hardware.background import give_way
 
 _LONG_SECONDS = 120
 
@@ -39,6 +40,10 @@ class Ticket:
     """What a window of its latest batch took."""
     entries: deque[_Entry] = field(default_factory=deque)
 
+    @property
+    def is_job(self) -> bool:
+        return self.priority is Priority.JOB
+
 
 @dataclass(frozen=True, eq=False)
 class _Running:
@@ -58,8 +63,8 @@ class Scheduler:
         self._waiting: dict[Ticket, None] = {}  # an ordered set
         self._running: list[_Running] = []
         self._changed = threading.Condition()
-        for lane in range(engine.lanes + 1):
-            threading.Thread(target=self._serve, name=f"lane-{lane}", daemon=True).start()
+        for for_jobs in [False] * (engine.lanes + 1) + [True] * engine.lanes:
+            threading.Thread(target=self._serve, args=(for_jobs,), name="lane", daemon=True).start()
 
     @property
     def lookahead(self) -> int:
@@ -87,23 +92,26 @@ class Scheduler:
             while ticket.entries:
                 ticket.entries.pop().result.cancel()
 
-    def _eligible(self) -> list[Ticket]:
+    def _running_for(self, jobs: bool) -> list[_Running]:
+        return [batch for batch in self._running if batch.tickets[0].is_job == jobs]
+
+    def _eligible(self, for_jobs: bool) -> list[Ticket]:
         """Who may start now. Those served least go first, so short clips overtake long files."""
         line = sorted(self._waiting, key=lambda ticket: (ticket.priority, ticket.served_seconds))
-        if len(self._running) < self.engine.lanes:
+        running = self._running_for(jobs=False)
+        if for_jobs:
+            return [] if running or not all(ticket.is_job for ticket in line) else line
+        line = [ticket for ticket in line if not ticket.is_job]
+        if len(running) < self.engine.lanes:
             return line
         # A batch cannot be interrupted, so when long recordings hold every lane, newcomers get
         # the spare one, and the system shares out the cores.
         long_batches = sum(
             any(ticket.served_seconds > self.engine.windows.seconds for ticket in batch.tickets)
-            for batch in self._running
+            for batch in running
         )
-        if len(self._running) == long_batches == self.engine.lanes:
-            return [
-                ticket
-                for ticket in line
-                if not ticket.served_seconds and ticket.priority < Priority.JOB
-            ]
+        if len(running) == long_batches == self.engine.lanes:
+            return [ticket for ticket in line if not ticket.served_seconds]
         return []
 
     def _share(self, ticket: Ticket) -> int:
@@ -125,14 +133,18 @@ class Scheduler:
                 del self._waiting[ticket]
         return batch
 
-    def _serve(self) -> None:
+    def _serve(self, for_jobs: bool) -> None:
+        """Jobs have lanes of their own, so that a batch of theirs never holds another's place."""
+        if for_jobs and self.engine.uses_cpu:
+            give_way()
         while True:
             with self._changed:
-                line = self._changed.wait_for(self._eligible)
+                line = self._changed.wait_for(lambda: self._eligible(for_jobs))
                 # Behind a long file's first window, a core is busy preparing the others.
                 preparing = line[0].audio_seconds > _LONG_SECONDS and not line[0].served_seconds
                 batch = self._take(line)
-                alone = not (self._running or self._waiting or preparing)
+                rivals = [ticket for ticket in self._waiting if ticket.is_job == for_jobs]
+                alone = not (self._running_for(for_jobs) or rivals or preparing)
                 running = _Running([ticket for ticket, _ in batch])
                 self._running.append(running)
                 self._changed.notify_all()

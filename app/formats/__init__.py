@@ -1,5 +1,6 @@
 """A Transcript as a file: the one way out for every endpoint and the command line."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from app.core.transcript import Transcript
@@ -8,10 +9,18 @@ from app.formats.cues import channel_cues, interleave, schedule
 from app.formats.options import FormatOptions
 from app.formats.retime import retime
 from app.formats.saved import read_transcript
-from app.formats.script import Script
+from app.formats.script import Script, read_script
 from app.formats.units import one_line
 
-__all__ = ["MEDIA_TYPES", "Format", "FormatOptions", "read_transcript", "render"]
+__all__ = [
+    "MEDIA_TYPES",
+    "Format",
+    "FormatOptions",
+    "Reader",
+    "convert",
+    "read_transcript",
+    "render",
+]
 
 Format = Literal["json", "txt", "srt", "vtt", "ass", "tsv"]
 
@@ -51,3 +60,14 @@ def render(
     if format == "vtt":
         return writers.write_vtt(cues, options.karaoke, keep_markup, own.header if own else "")
     return writers.write_ass(cues, options.karaoke)
+
+
+type Reader = Callable[[bytes], Transcript]
+
+
+def convert(
+    read: Reader, data: bytes, format: Format, options: FormatOptions, text: str | None
+) -> bytes:
+    """From bytes to bytes, so that another process can do all of it."""
+    script = None if text is None else read_script(text)
+    return render(read(data), format, options, script).encode()

@@ -2,18 +2,20 @@
 
 import errno
 import os
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import fsspec
-from pydantic import BaseModel, ValidationError
 
-from app.core.errors import DiskFull, SaidwhenError, SetupError
-from app.jobs.job import StoredRequest, StoredResult
+from app.core.errors import DiskFull, SetupError
+from app.jobs.job import StoredRequest, StoredResult, read_stored
+
+_RENEWAL_SECONDS = 1
 
 
 class Files:
@@ -35,27 +37,33 @@ class Files:
 
     @contextmanager
     def add(self, folder: str, audio: Path, request: StoredRequest) -> Iterator[None]:
-        """Stores a job's input. A marker stands until the block, which queues the job, ends:
-        it is how files left by a crash in between are found."""
-        try:
-            marker = self._mark(folder)
-            self._make_folder(folder)
-            self._fs.put_file(str(audio), self._path(f"{folder}/audio"))
-            self._flush(f"{folder}/audio")
-            self._write(f"{folder}/request.json", request)
-        except OSError as error:
-            self.erase(folder)
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise DiskFull("There is no room to store the job.") from error
-            raise
-        yield
+        """Stores a job's input. Until the block, which queues the job, ends, a marker is kept
+        fresh: it is how files left by a crash in between are found."""
+        with ExitStack() as stack:
+            try:
+                marker = stack.enter_context(self._marked(folder))
+                self._make_folder(folder)
+                self._fs.put_file(str(audio), self._path(f"{folder}/audio"))
+                self._flush(f"{folder}/audio")
+                self._write(f"{folder}/request.json", request)
+            except OSError as error:
+                self.erase(folder)
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise DiskFull("There is no room to store the job.") from error
+                raise
+            yield
         self.remove(marker)
 
     def arrivals(self) -> list[tuple[str, float, str]]:
-        """Each marker, with its time and its folder."""
-        names = [path.rpartition("/")[2] for path in self._fs.find(self._path("arriving"))]
-        parts = [name.partition(".") for name in names]
-        return [(f"arriving/{at}.{to}", float(at), to) for at, _, to in parts if at.isdigit()]
+        """Each marker, when it was last renewed, and its folder."""
+        found = []
+        for path in self._fs.find(self._path("arriving")):
+            name = path.rpartition("/")[2]
+            made, _, folder = name.partition(".")
+            with suppress(FileNotFoundError):  # its job has just been queued
+                if made.isdigit():
+                    found.append((f"arriving/{name}", self._fs.modified(path).timestamp(), folder))
+        return found
 
     def scratch_folder(self) -> TemporaryDirectory[str]:
         return TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
@@ -69,10 +77,18 @@ class Files:
         return scratch / "audio"
 
     def read_request(self, folder: str) -> StoredRequest:
-        return self._read(f"{folder}/request.json", StoredRequest)
+        return read_stored(StoredRequest, self._fs.cat_file(self._path(f"{folder}/request.json")))
 
-    def read_result(self, folder: str) -> StoredResult:
-        return self._read(f"{folder}/result.json", StoredResult)
+    def read_result(self, folder: str) -> bytes:
+        """A StoredResult. It can be large, so the caller chooses where to parse it."""
+        return bytes(self._fs.cat_file(self._path(f"{folder}/result.json")))
+
+    def has(self, name: str) -> bool:
+        return bool(self._fs.exists(self._path(name)))
+
+    def is_lost(self, name: str) -> bool:
+        """Whether the file is gone, as opposed to the disk that it is on."""
+        return not self.has(name) and self.has("arriving" if self._is_local else "")
 
     def write_result(self, folder: str, result: StoredResult) -> None:
         self._write(f"{folder}/result.json", result)
@@ -89,6 +105,21 @@ class Files:
         with suppress(FileNotFoundError):
             self._fs.rm_file(self._path(name))
 
+    @contextmanager
+    def _marked(self, folder: str) -> Iterator[str]:
+        marker, done = self._mark(folder), threading.Event()
+
+        def renew() -> None:
+            while not done.wait(_RENEWAL_SECONDS):
+                with suppress(OSError):
+                    self._fs.pipe_file(self._path(marker), b"")
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield marker
+        finally:
+            done.set()
+
     def _mark(self, folder: str) -> str:
         marker = f"arriving/{time.time():.0f}.{folder}"
         self._fs.pipe_file(self._path(marker), b"")
@@ -101,22 +132,21 @@ class Files:
         if self._is_local:
             Path(self._path(name)).mkdir(0o700, parents=True, exist_ok=True)
 
-    def _read[Document: BaseModel](self, name: str, kind: type[Document]) -> Document:
-        try:
-            return kind.model_validate_json(self._fs.cat_file(self._path(name)))
-        except ValidationError as error:
-            raise SaidwhenError(
-                "The stored job is damaged, or was written by a newer release of saidwhen."
-            ) from error
-
     def _write(self, name: str, document: StoredRequest | StoredResult) -> None:
         # Options that were left out stay out, so that a release may drop one that was never used.
         only_given = isinstance(document, StoredRequest)
         versioned = document.model_copy(update={"version": document.version})
-        self._fs.pipe_file(
-            self._path(name), versioned.model_dump_json(exclude_unset=only_given).encode()
-        )
-        self._flush(name)
+        data = versioned.model_dump_json(exclude_unset=only_given).encode()
+        # Whole or not at all, as in a bucket: a result that is there is taken as the job's end.
+        written = f"{name}.{uuid4().hex}" if self._is_local else name
+        try:
+            self._fs.pipe_file(self._path(written), data)
+            self._flush(written)
+            if self._is_local:
+                Path(self._path(written)).replace(self._path(name))
+        finally:
+            if self._is_local:
+                self.remove(written)
 
     def _flush(self, name: str) -> None:
         """The database will soon say that the file is there, even after a power cut."""

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from app.core.errors import SaidwhenError
 from app.core.options import Options
 from app.core.transcript import Transcript
 from app.formats import Format, FormatOptions
@@ -24,9 +25,29 @@ class JobError(_Documented):
     """The field at fault."""
 
 
+class Delivery(_Documented):
+    url: str
+    status: Literal["pending", "delivered", "failed"] = "pending"
+    """`pending` until the job has ended, and while there are attempts to come."""
+    attempts: int = 0
+    error: str | None = None
+    """Why the last attempt failed."""
+
+
+class Tags(_Documented):
+    """What a job is known by, and who is told when it ends."""
+
+    label: str | None = None
+    filename: str | None = None
+    webhook: Delivery | None = None
+
+
 class Job(_Documented):
     id: str
     status: Status
+    label: str | None
+    filename: str | None
+    """As the upload gave it."""
     model: str | None
     """Null if any runner may run it, with its default model."""
     progress: float
@@ -39,6 +60,7 @@ class Job(_Documented):
     """When the job and its result will be erased."""
     error: JobError | None
     """Why it failed."""
+    webhook: Delivery | None
 
 
 class JobList(_Documented):
@@ -68,6 +90,18 @@ class StoredResult(_Stored):
     transcript: Transcript
 
 
+def read_stored[Document: _Stored](kind: type[Document], data: bytes) -> Document:
+    try:
+        return kind.model_validate_json(data)
+    except ValidationError as error:
+        message = "The stored job is damaged, or was written by a newer release of saidwhen."
+        raise SaidwhenError(message) from error
+
+
+def transcript_of(result: bytes) -> Transcript:
+    return read_stored(StoredResult, result).transcript
+
+
 class Attempts(Suspicion):
     """What a job's runs so far say about it."""
 
@@ -75,8 +109,8 @@ class Attempts(Suspicion):
     """Set while the model has the job. If the next run finds it set, the last one was killed."""
 
 
-class Record(_Stored):
-    """The job's attributes in the database. Nothing that a user said or wrote goes here."""
+class Record(_Stored, Tags):
+    """The job's attributes in the database. No audio, prompt, text or result goes here."""
 
     folder: str
     model: str | None

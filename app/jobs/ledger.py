@@ -10,10 +10,10 @@ from uuid import uuid4
 from dbos import DBOSClient, WorkflowStatus
 from dbos import error as dbos_error
 
-from app.core.errors import Busy, InvalidOption, NotFound
+from app.core.errors import Busy, InvalidOption, NotFound, Unavailable
 from app.core.logs import request_id
 from app.jobs.files import Files
-from app.jobs.job import Job, JobError, JobList, Record, Status, StoredRequest, StoredResult
+from app.jobs.job import Job, JobError, JobList, Record, Status, StoredRequest, Tags
 from app.jobs.settings import QueueSettings
 
 WORKFLOW = "job"
@@ -51,6 +51,9 @@ def describe(row: WorkflowStatus) -> Job:
     return Job(
         id=row.workflow_id,
         status=status,
+        label=record.label,
+        filename=record.filename,
+        webhook=record.webhook,
         model=record.model,
         progress=1 if status == "completed" else round(share, 3),
         seconds_done=round(record.seconds_done, 3),
@@ -90,6 +93,10 @@ class Ledger:
     def row(self, id: str) -> WorkflowStatus | None:
         return next(iter(self.rows(workflow_ids=[id])), None)
 
+    def update(self, id: str, attributes: dict[str, Any]) -> None:
+        """DBOS stamps the row with the time, which is the sign of life that the sweep reads."""
+        self.client.update_workflow_attributes(id, attributes, merge=True)
+
     def _find(self, owner: str, id: str) -> WorkflowStatus:
         row = self.row(id) if id.isascii() and id.isalnum() else None
         if row is None or row.authenticated_user != _user(owner):
@@ -99,7 +106,7 @@ class Ledger:
     def get(self, owner: str, id: str) -> Job:
         return describe(self._find(owner, id))
 
-    def result(self, owner: str, id: str) -> tuple[StoredRequest, StoredResult]:
+    def result(self, owner: str, id: str) -> tuple[StoredRequest, bytes]:
         folder = record_of(self._find(owner, id)).folder
         return self.files.read_request(folder), self.files.read_result(folder)
 
@@ -122,10 +129,12 @@ class Ledger:
         request: StoredRequest,
         model: str | None,
         idempotency_key: str | None,
+        tags: Tags,
     ) -> Job:
         id, fingerprint = uuid4().hex, None
         if idempotency_key:
-            id, fingerprint = _keyed_id(owner, idempotency_key), _fingerprint(audio, request, model)
+            id = _keyed_id(owner, idempotency_key)
+            fingerprint = _fingerprint(audio, request, model, tags)
         record = Record(
             # Two tries of one request can arrive together, so each has a folder of its own.
             folder=f"{id}-{uuid4().hex[:8]}",
@@ -133,6 +142,7 @@ class Ledger:
             retention_hours=self._settings.job_retention_hours,
             fingerprint=fingerprint,
             request_id=request_id.get(),
+            **dict(tags),
         )
         if self.row(id) is None:
             with self.files.add(record.folder, audio, request):
@@ -148,11 +158,13 @@ class Ledger:
     def delete(self, owner: str, id: str) -> Job:
         """A job that had not ended stays listed, as cancelled. Any other is forgotten."""
         row = self._find(owner, id)
+        # The files go first: on a full disk, the database needs their room to record anything.
+        self.files.erase(record_of(row).folder)
         if row.status in (QUEUED, RUNNING):
             self.client.cancel_workflow(id)
             row = self._find(owner, id)
             if row.status == "CANCELLED":
-                self.files.erase(record_of(row).folder)
+                self.files.erase(record_of(row).folder)  # a result may have come meanwhile
                 return describe(row)
         self.forget(row)
         return describe(row)
@@ -165,6 +177,8 @@ class Ledger:
         try:
             with self._admitting:
                 self.check_room()
+                if not self.files.has(f"{record.folder}/audio"):
+                    raise Unavailable("Storing the job took too long. Send it again.")
                 self.client.enqueue(
                     {
                         "workflow_name": WORKFLOW,
@@ -182,8 +196,10 @@ class Ledger:
                 raise
 
 
-def _fingerprint(audio: Path, request: StoredRequest, model: str | None) -> str:
+def _fingerprint(audio: Path, request: StoredRequest, model: str | None, tags: Tags) -> str:
     with audio.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(f"{model}\n{request.model_dump_json(exclude_defaults=True)}".encode())
+    if tags.label or tags.webhook:
+        digest.update(tags.model_dump_json(exclude={"filename"}).encode())
     return digest.hexdigest()

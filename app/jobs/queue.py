@@ -1,15 +1,16 @@
 """Starts and stops DBOS, of which there is one to a process."""
 
 import logging
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import URL
 
 from app.core import metrics
 from app.core.errors import NotFound, SaidwhenError, SetupError
+from app.core.task import Priority
 from app.jobs.executor import claim_executor
 from app.jobs.files import Files
 from app.jobs.ledger import (
@@ -20,19 +21,24 @@ from app.jobs.ledger import (
     queue_name,
     record_of,
 )
+from app.jobs.patience import Impatient, on_own_thread
 from app.jobs.settings import QueueSettings
-from app.jobs.workflows import define_job, define_sweeps
+from app.jobs.webhooks import WEBHOOK, queue_deliveries
+from app.jobs.workflows import define_job, define_sweeps, define_webhook
 from app.worker.models import Models
 
 log = logging.getLogger(__name__)
 
 _APPLICATION = "saidwhen"
+_WEBHOOKS_AT_ONCE = 16
+_COUNT_SECONDS = 0.5
 
 
 class JobQueue:
     """Every call blocks. With no models, it takes jobs and sweeps but runs none."""
 
-    def __init__(self, settings: QueueSettings, models: Models | None) -> None:
+    def __init__(self, settings: QueueSettings, models: Models | None, priority: Priority) -> None:
+        self._priority = priority
         self._settings = settings
         self._models = models
         self._queues = [queue_name(name) for name in (None, *models.names)] if models else []
@@ -60,6 +66,14 @@ class JobQueue:
         for queue in self._queues:
             DBOS.wake_queue(queue)
 
+    def on_end(self, id: str) -> None:
+        """Saves the next job, and this one's webhook, a wait. The sweep makes up for a failure."""
+        with suppress(Exception):
+            self.wake()
+            queue_deliveries(self.ledger, [self.ledger.row(id)])
+            if self._settings.webhook_urls:
+                DBOS.wake_queue(WEBHOOK)
+
     def stop(self) -> None:
         """Running jobs go back to their queues at once, with nothing held against them."""
         self._queues = []
@@ -68,7 +82,7 @@ class JobQueue:
             for row in self.ledger.rows(status=RUNNING, executor_id=self._executor):
                 record = record_of(row)
                 record.attempts.on_model, record.seconds_done = None, 0
-                self.ledger.client.update_workflow_attributes(row.workflow_id, record.model_dump())
+                self.ledger.update(row.workflow_id, record.model_dump())
                 self.ledger.client.resume_workflow(row.workflow_id)
         except Exception as error:
             log.warning("Running jobs were not handed back, and will go stale: %s", error)
@@ -88,7 +102,7 @@ class JobQueue:
         )
         self._opened.callback(client.destroy)
         self._opened.callback(DBOS.destroy, destroy_registry=True)
-        self.ledger = Ledger(settings, client, files)
+        self.ledger = Ledger(settings, cast(DBOSClient, Impatient(client)), files)
         # With a handler there already, DBOS adds none of its own, and its lines take our format.
         logging.getLogger("dbos").addHandler(logging.NullHandler())
         DBOS(
@@ -103,20 +117,25 @@ class JobQueue:
             }
         )
         if self._models:
-            define_job(self.ledger, self._models, self.wake)
+            define_job(self.ledger, self._models, self._priority, self.on_end)
+        define_webhook(self.ledger, settings)
         schedules = define_sweeps(self.ledger, settings)
-        DBOS.listen_queues(self._queues)
+        DBOS.listen_queues([*self._queues, *[WEBHOOK] * bool(settings.webhook_urls)])
         DBOS.launch()
         for queue in self._queues:
             DBOS.register_queue(queue, worker_concurrency=settings.job_concurrency)
+        DBOS.register_queue(WEBHOOK, worker_concurrency=_WEBHOOKS_AT_ONCE)
         DBOS.apply_schedules(schedules)
         for name, status in (("queued", QUEUED), ("running", RUNNING)):
             metrics.JOBS.labels(name).set_function(partial(self._count, status))
         self._warn_of_stranded_jobs()
+        if settings.webhook_urls:  # those that a crash kept from being queued
+            on_own_thread(lambda: queue_deliveries(self.ledger, self.ledger.rows()))
 
     def _count(self, status: str) -> float:
         try:
-            return len(self.ledger.rows(status=status, load_output=False))
+            counting = on_own_thread(lambda: self.ledger.rows(status=status, load_output=False))
+            return len(counting.result(_COUNT_SECONDS))
         except Exception:
             return float("nan")  # the other metrics matter most when the database is down
 

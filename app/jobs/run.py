@@ -4,6 +4,8 @@ import asyncio
 import logging
 import time
 from asyncio import to_thread
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from dbos import WorkflowStatus
@@ -20,13 +22,21 @@ from app.worker.models import Models
 log = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 1.0
-_MOST_INTERRUPTIONS = 10
+_LONGEST_PAUSE_SECONDS = 30
+_FREE_INTERRUPTIONS = 4
 _PASSING = SetupError, Unavailable
 
 
 class Run:
+    """A job fails only for a fault of its own. Other trouble is waited out, however long."""
+
     def __init__(
-        self, row: WorkflowStatus, ledger: Ledger, models: Models, isolation: Isolation
+        self,
+        row: WorkflowStatus,
+        ledger: Ledger,
+        models: Models,
+        isolation: Isolation,
+        priority: Priority,
     ) -> None:
         self._row = row
         self._record = record_of(row)
@@ -34,6 +44,7 @@ class Run:
         self._ledger = ledger
         self._models = models
         self._isolation = isolation
+        self._priority = priority
         self._saving = asyncio.Lock()
         self._fields = {"job": row.workflow_id}
 
@@ -59,36 +70,52 @@ class Run:
     async def _until_outcome(self) -> JobError | None:
         attempts = self._attempts
         if attempts.on_model:
+            # The whole server was killed, which says nothing of the file. But if the file was the
+            # cause after all, a growing pause lets other work get done between the deaths.
             attempts.interruptions += 1
-            attempts.crashes_alone += attempts.on_model == "alone"
+            await asyncio.sleep(max(attempts.interruptions - _FREE_INTERRUPTIONS, 0) ** 3)
         elif not attempts.interruptions:
             metrics.JOB_WAIT.observe(max(time.time() - (self._row.created_at or 0) / 1000, 0))
         attempts.on_model = None
-        while attempts.interruptions < _MOST_INTERRUPTIONS:
+        try:
+            if done := await self._patiently(self._transcribe):
+                result = StoredResult(transcript=done.transcript)
+                write = partial(self._ledger.files.write_result, self._record.folder, result)
+                await self._patiently(lambda: to_thread(write))
+        except SaidwhenError as error:
+            return JobError(message=error.message, param=error.param)
+        return None
+
+    async def _patiently[T](self, step: Callable[[], Awaitable[T]]) -> T:
+        pause = 1
+        while True:
             try:
-                await self._attempt()
-                return None
+                return await step()
             except Exception as error:
                 if isinstance(error, SaidwhenError) and not isinstance(error, _PASSING):
-                    return JobError(message=error.message, param=error.param)
-                # The storage, the database or a model's download may well be back soon.
-                log.exception("job interrupted", extra={"fields": self._fields})
-                attempts.interruptions += 1
-                await asyncio.sleep(min(2**attempts.interruptions, 60))
-        return JobError(message=f"Interrupted {attempts.interruptions} times; the log says why.")
+                    raise
+                log.exception("job is waiting out trouble", extra={"fields": self._fields})
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
-    async def _attempt(self) -> None:
+    async def _transcribe(self) -> Done | None:
+        """None if an earlier run left its result, and only failed to say so."""
         record, files = self._record, self._ledger.files
+        if await to_thread(files.has, f"{record.folder}/result.json"):
+            return None
+        if await to_thread(files.is_lost, f"{record.folder}/audio"):
+            raise SaidwhenError("The job's audio is no longer in the storage.")
         request = await to_thread(files.read_request, record.folder)
         script = await to_thread(request.script)
         options = request.format_options.with_needed_times(request.options)
         with files.scratch_folder() as scratch:
             audio = await to_thread(files.fetch_audio, record.folder, Path(scratch))
-            task = Task(audio, options, script.text if script else None, priority=Priority.JOB)
+            text = script.text if script else None
+            task = Task(audio, options, text, priority=self._priority, is_patient=True)
             done = await self._isolation.run(lambda: self._listen(task), self._attempts)
         metrics.record_task(done)
         record.seconds_done = record.seconds_total = done.transcript.duration
-        await to_thread(files.write_result, record.folder, StoredResult(transcript=done.transcript))
+        return done
 
     async def _listen(self, task: Task) -> Done:
         self._attempts.on_model = "alone" if self._attempts.interruptions else "shared"
@@ -118,7 +145,8 @@ class Run:
         return True
 
     async def _save(self) -> None:
-        """DBOS stamps the row with the time, which is the sign of life that the sweep reads."""
-        update = self._ledger.client.update_workflow_attributes
         async with self._saving:
-            await to_thread(update, self._row.workflow_id, self._record.model_dump())
+            changing = self._record.model_dump(
+                include={"seconds_done", "seconds_total", "attempts"}
+            )
+            await to_thread(self._ledger.update, self._row.workflow_id, changing)

@@ -3,9 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from app.core.errors import SaidwhenError, Unavailable
+from app.core.task import Priority
+from app.jobs.patience import on_own_thread, stop_in_time
 from app.jobs.settings import QueueSettings
 from app.worker.models import Models
 
@@ -17,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _HEAD_START_SECONDS = 0.5  # importing DBOS holds the GIL, and would delay the first /ready
 _RETRY_SECONDS = 5
-_PATIENCE_SECONDS = 30
+_PATIENCE_SECONDS = 10
 _UNAVAILABLE = "Jobs are unavailable for now: the server is starting, or else its log says why."
 
 
@@ -30,20 +33,21 @@ class Service:
         self._queue: JobQueue | None = None
         self._wanted = asyncio.Event()
         self._tried = asyncio.Event()
-        self._launching: asyncio.Task[None] | None = None
+        self._launching: Future[None] | None = None
         self._starting = asyncio.create_task(self._start())
 
     @property
     def is_ready(self) -> bool:
         return self._queue is not None
 
-    async def call[T](self, action: Callable[[JobQueue], T]) -> T:
-        """Runs a blocking action on a thread."""
+    async def call[T](self, action: Callable[[JobQueue], T], moves_files: bool = False) -> T:
+        """Runs a blocking action. It has a deadline, unless it moves files of any size."""
         self._wanted.set()
         try:
             await asyncio.wait_for(self._tried.wait(), _PATIENCE_SECONDS)
-            if self._queue:
-                return await asyncio.to_thread(action, self._queue)
+            if queue := self._queue:
+                answer = asyncio.wrap_future(on_own_thread(lambda: action(queue)))
+                return await asyncio.wait_for(answer, None if moves_files else _PATIENCE_SECONDS)
         except SaidwhenError:
             raise
         except Exception:
@@ -52,10 +56,13 @@ class Service:
 
     async def stop(self) -> None:
         self._starting.cancel()
+        await asyncio.wrap_future(on_own_thread(lambda: stop_in_time(self._stop)))
+
+    def _stop(self) -> None:
         if self._launching:
-            await self._launching
+            self._launching.result()
         if self._queue:
-            await asyncio.to_thread(self._queue.stop)
+            self._queue.stop()
 
     async def _start(self) -> None:
         settings = self._settings
@@ -68,8 +75,8 @@ class Service:
                 asyncio.get_running_loop().call_later(_HEAD_START_SECONDS, self._wanted.set)
             await self._wanted.wait()
         while True:
-            self._launching = asyncio.create_task(asyncio.to_thread(self._launch))
-            await asyncio.shield(self._launching)
+            self._launching = on_own_thread(self._launch)
+            await asyncio.wrap_future(self._launching)
             self._tried.set()
             if self._queue:
                 return
@@ -79,6 +86,6 @@ class Service:
         try:
             from app.jobs.queue import JobQueue
 
-            self._queue = JobQueue(self._settings, self._models)
+            self._queue = JobQueue(self._settings, self._models, Priority.JOB)
         except Exception as error:
             log.error("%s", error, exc_info=not isinstance(error, SaidwhenError))

@@ -1,11 +1,14 @@
 """The settings that `saidwhen serve` and `saidwhen worker` share."""
 
+import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.core.settings import Settings
+from app.core.settings import CommaList, Settings, UnlessInjected
+
+_SECRET = re.compile(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?")
 
 
 class QueueSettings(Settings):
@@ -22,6 +25,10 @@ class QueueSettings(Settings):
     """How long a job and its result are kept after it ends."""
     job_stale_seconds: float = Field(60, ge=5)
     """A running job whose runner gives no sign of life for this long goes to another."""
+    webhook_urls: CommaList = ()
+    """URLs under which a job's webhook may be, separated by commas. When absent: none may."""
+    webhook_secret: str | None = Field(None, repr=False)
+    """The key that signs webhooks: whsec_, then 24 to 64 random bytes in base64."""
     log_format: Literal["auto", "json", "text"] = "auto"
     """`auto` is text on a terminal, and otherwise JSON lines."""
 
@@ -39,6 +46,24 @@ class QueueSettings(Settings):
             raise ValueError("--database-url has to start with postgresql://")
         return self
 
+    @model_validator(mode="after")
+    def _check_webhooks(self) -> Self:
+        if not self.webhook_urls:
+            return self
+        from app.jobs.webhook_urls import parse_url  # slow to import
+
+        for url in self.webhook_urls:
+            try:
+                parse_url(url)
+            except ValueError as error:
+                raise ValueError(f"--webhook-urls: {error}") from None
+        if not _SECRET.fullmatch(self.webhook_secret or ""):
+            raise ValueError(
+                "--webhook-urls needs a --webhook-secret, such as this makes: "
+                "echo whsec_$(openssl rand -base64 32)"
+            )
+        return self
+
 
 class JobSettings(QueueSettings):
     api_only: bool = False
@@ -46,7 +71,7 @@ class JobSettings(QueueSettings):
 
 
 class RunnerSettings(QueueSettings):
-    metrics_port: int | None = Field(None, ge=1, le=65535)
+    metrics_port: Annotated[int | None, UnlessInjected] = Field(None, ge=1, le=65535)
     """Serve Prometheus metrics on this port, once ready for jobs."""
     metrics_host: str = "127.0.0.1"
     """Address for the metrics. They need no key."""

@@ -1,4 +1,4 @@
-"""Tells DBOS what a job and a sweep are. To change a job's steps is to change WORKFLOW_VERSION."""
+"""Tells DBOS what the workflows are. To change a job's steps is to change WORKFLOW_VERSION."""
 
 import logging
 import threading
@@ -9,10 +9,12 @@ from typing import Any
 
 from dbos import DBOS, ScheduleInput
 
+from app.core.task import Priority
 from app.jobs.ledger import WORKFLOW, Ledger, record_of
 from app.jobs.run import Run
 from app.jobs.settings import QueueSettings
 from app.jobs.sweep import SWEEP, sweep
+from app.jobs.webhooks import WEBHOOK, deliver
 from app.worker.isolation import Isolation
 from app.worker.models import Models
 
@@ -28,13 +30,15 @@ _PATIENT: dict[str, Any] = {
 }
 
 
-def define_job(ledger: Ledger, models: Models, on_free_place: Callable[[], None]) -> None:
+def define_job(
+    ledger: Ledger, models: Models, priority: Priority, on_end: Callable[[str], None]
+) -> None:
     isolation = Isolation(_MOST_CRASHES)
 
     @DBOS.step(name="run", **_PATIENT)
     async def run(id: str) -> dict[str, Any] | None:
         row = await to_thread(ledger.row, id)
-        error = await Run(row, ledger, models, isolation).finish() if row else None
+        error = await Run(row, ledger, models, isolation, priority).finish() if row else None
         return error.model_dump() if error else None
 
     @DBOS.step(name="erase_audio", **_PATIENT)
@@ -48,8 +52,18 @@ def define_job(ledger: Ledger, models: Models, on_free_place: Callable[[], None]
         id = str(DBOS.workflow_id)
         error = await run(id)
         await erase_audio(id)
-        threading.Timer(0.1, on_free_place).start()  # by then DBOS has recorded the outcome
+        threading.Timer(0.1, on_end, [id]).start()  # by then DBOS has recorded the outcome
         return error
+
+
+def define_webhook(ledger: Ledger, settings: QueueSettings) -> None:
+    @DBOS.step(name="deliver", **_PATIENT)
+    async def deliver_once(id: str, attempt: int) -> None:
+        await deliver(ledger, settings, id, attempt)
+
+    @DBOS.workflow(name=WEBHOOK, max_recovery_attempts=None)
+    async def webhook(id: str, attempt: int) -> None:
+        await deliver_once(id, attempt)
 
 
 def define_sweeps(ledger: Ledger, settings: QueueSettings) -> list[ScheduleInput]:

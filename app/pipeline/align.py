@@ -6,6 +6,7 @@ each passage in which they differ is timed again, with the user's words in it.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from math import inf
 
@@ -51,7 +52,8 @@ def _respelled(heard: HeardWord, text: str, start: float, end: float) -> HeardWo
 def _slots(given: list[str], heard: list[HeardWord], token_times: bool) -> list[_Slot]:
     slots: list[_Slot] = []
     for pairing in pair_words(given, [word.timed.text for word in heard]):
-        texts, words = [given[i] for i in pairing.given], [heard[j] for j in pairing.heard]
+        texts = given[pairing.given.start : pairing.given.stop]
+        words = heard[pairing.heard.start : pairing.heard.stop]
         if not texts:
             slots += [_Slot(None, word, settled=True) for word in words]
         elif words:
@@ -153,11 +155,13 @@ def align_text(
                 placed[slot.index] = replace(slot.word, timed=timed)
 
     language = heard[0].language if heard else listener.options.language
+    unspoken = cache(_unspoken)  # a book may have a million, but few different ones
     aligned = []
     for index, spelling in enumerate(given):
-        unspoken = HeardWord(
-            TimedWord(spelling, 0, 0, (Piece(spelling),)), language, Decoding(), False
-        )
-        aligned.append(placed.get(index, unspoken))
+        aligned.append(placed.get(index) or unspoken(spelling, language))
         language = aligned[-1].language
     return aligned
+
+
+def _unspoken(spelling: str, language: str | None) -> HeardWord:
+    return HeardWord(TimedWord(spelling, 0, 0, (Piece(spelling),)), language, Decoding(), False)

@@ -1,12 +1,24 @@
 """Refuses a task that cannot be done, before any time is spent on it."""
 
-from app.core.errors import InvalidOption
+from app.core.errors import InvalidOption, TooLarge
 from app.core.options import MULTI, Options
 from app.core.task import Task
 from app.engines.base import Engine
 
 # The pipeline honours these itself, whatever the engine.
 _OWN_OPTIONS = frozenset({"vad", "channels", "track", "chinese_script"})
+# Speech has some 15 characters a second. A chapter may well be aligned to its whole book.
+_CHARACTERS_PER_SECOND, _SPARE_CHARACTERS = 1000, 50_000
+
+
+def check_text_length(text: str | None, seconds: float) -> None:
+    limit = round(_SPARE_CHARACTERS + _CHARACTERS_PER_SECOND * seconds)
+    if text and len(text) > limit:
+        raise TooLarge(
+            f"text: {len(text):,} characters could not be said in many times this recording's "
+            f"{seconds:.0f} s; the limit for it is {limit:,}. Send the part that is spoken.",
+            "text",
+        )
 
 
 def accept(task: Task, engine: Engine) -> str:

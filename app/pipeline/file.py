@@ -20,7 +20,7 @@ from app.core.watchdog import watched
 from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
 from app.pipeline.align import align_text
-from app.pipeline.checks import accept
+from app.pipeline.checks import accept, check_text_length
 from app.pipeline.heard import SHORTEST_SECONDS, HeardWord
 from app.pipeline.language import LanguagePoll, overall_language, spread_over
 from app.pipeline.listener import Listener
@@ -54,6 +54,7 @@ class Pipeline:
         with self._resources:
             recording = self._open()
             self._ticket.audio_seconds = recording.claimed_seconds or 0.0
+            check_text_length(task.text, recording.claimed_seconds or self._max_seconds)
             yield Progress(0, recording.claimed_seconds)
             # Each channel has its own pass over the file, so that memory stays flat.
             separate = task.options.channels == "separate"
@@ -117,6 +118,7 @@ class Pipeline:
             yield Progress(done, recording.claimed_seconds)
 
         if task.text is not None:
+            check_text_length(task.text, recording.duration)
             blocks = self._stages.run("decode", self._open().blocks())
             yield from sentences.add(align_text(task.text, to_align, blocks, listener))
         yield from sentences.flush()

@@ -1,6 +1,7 @@
 """Groups a stream of words into segments of about a sentence."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import pairwise
 from math import inf
 
@@ -26,6 +27,10 @@ def _milliseconds(seconds: float) -> float:
     return round(seconds, 3)
 
 
+def _unspoken(text: str, tokens: list[Token] | None) -> Word:
+    return Word(word=text.strip(), start=None, end=None, probability=0.0, tokens=tokens)
+
+
 class Sentences:
     """Holds back the last, unfinished sentence, so that one may cross a window's edge."""
 
@@ -33,6 +38,8 @@ class Sentences:
         self._channel = channel
         self._token_times = token_times
         self._held: list[HeardWord] = []
+        # A book may have a million, but few different ones.
+        self._unspoken = cache(partial(_unspoken, tokens=[] if token_times else None))
 
     @property
     def held_since(self) -> float:
@@ -76,20 +83,20 @@ class Sentences:
                 end=_milliseconds(piece.end),
                 probability=round(piece.probability, 4),
             )
-            for piece in (timed.pieces if self._token_times and heard.spoken else ())
+            for piece in (timed.pieces if self._token_times else ())
         ]
         return Word(
             word=timed.text.strip(),
-            start=_milliseconds(timed.start) if heard.spoken else None,
-            end=_milliseconds(timed.end) if heard.spoken else None,
-            probability=round(timed.probability, 4) if heard.spoken else 0.0,
+            start=_milliseconds(timed.start),
+            end=_milliseconds(timed.end),
+            probability=round(timed.probability, 4),
             channel=self._channel,
             tokens=tokens if self._token_times else None,
         )
 
     def _release(self, count: int) -> Segment:
         heard, self._held = self._held[:count], self._held[count:]
-        words = [self._word(word) for word in heard]
+        words = [self._word(it) if it.spoken else self._unspoken(it.timed.text) for it in heard]
         spoken = [word for word in words if word.start is not None] or words
         return Segment(
             id=0,

@@ -12,7 +12,6 @@ from app.text.punctuation import bare, ends_sentence
 _FILLER = regex.compile(r"u+[hm]+|e+r+m*", regex.IGNORECASE)
 _NOT_FILLERS = {"err", "ER", "UM", "UH"}
 _REPLY = regex.compile(r"(?i)yeah|ye[sp]|no|ok(?:ay)?|all|right|sure|oh|h?mm+(?:-hm+)?|uh-huh")
-_MARKS_AFTER = regex.compile(r"(?r)\p{P}*$")
 
 
 def is_filler(word: str) -> bool:
@@ -67,7 +66,7 @@ def without_fillers(words: Sequence[str]) -> list[str]:
             last, starts_sentence = number, False
             continue
         written[number] = ""
-        marks = "".join(_MARKS_AFTER.findall(word)[:1])
+        marks = word.rpartition(bare(word))[2]
         if last is None or ends_sentence(written[last], ""):
             starts_sentence |= bare(word)[0].isupper()
         elif marks in (".", "?", "!"):  # it ended the sentence

@@ -1,9 +1,11 @@
 """Pairs a user's words with recognised ones, when either side may lack whole passages."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import accumulate
 
 from rapidfuzz import fuzz
@@ -11,6 +13,7 @@ from rapidfuzz.distance import Indel
 
 _ANCHOR_WORDS = 5  # a run this long is no accident, however long the texts
 _MOST_PAIRS = 4_000_000  # between two anchors; more means that the texts have nothing in common
+_MOST_REPEATS = 15  # equal words on the other side, for each word. Prose stays below this.
 # A shorter run of equal words is trusted by itself if it has either of these.
 _TRUSTED_WORDS = 4
 _TRUSTED_CHARACTERS = 14
@@ -62,9 +65,20 @@ def _alike(given: str, heard: str) -> bool:
     return is_within(*_PHRASE_SLACK) and fuzz.ratio(given, heard) >= least
 
 
+def _equal_runs(given: list[int], heard: list[int]) -> list[tuple[int, int, int]]:
+    """The longest first, which keeps passages whole. Where words repeat, that takes cubic time."""
+    counts = Counter(heard)
+    equal_pairs = sum(counts[word] for word in given)
+    if equal_pairs > _MOST_REPEATS * (len(given) + len(heard)):
+        return [
+            (run.a, run.b, run.size) for run in Indel.opcodes(given, heard).as_matching_blocks()
+        ]
+    return [*SequenceMatcher(None, given, heard, autojunk=False).get_matching_blocks()]
+
+
 class _Matcher:
     def __init__(self, given: Sequence[str], heard: Sequence[str]) -> None:
-        self.given = [comparable(word) for word in given]
+        self.given = list(map(cache(comparable), given))  # a book has few different words
         self.heard = [comparable(word) for word in heard]
 
     def _texts(self, given: range, heard: range) -> tuple[str, str]:
@@ -87,8 +101,8 @@ class _Matcher:
         i = j = 0
         for next_i, next_j, size in [*long_runs, (len(given), len(heard), 0)]:
             if 0 < (next_i - i) * (next_j - j) <= _MOST_PAIRS:
-                between = SequenceMatcher(None, given[i:next_i], heard[j:next_j], autojunk=False)
-                runs = [(i + a, j + b, n) for a, b, n in between.get_matching_blocks() if n]
+                between = _equal_runs(given[i:next_i], heard[j:next_j])
+                runs = [(i + a, j + b, n) for a, b, n in between if n]
                 yield from self._credible(runs, (i, j), (next_i, next_j))
             yield next_i, next_j, size
             i, j = next_i + size, next_j + size

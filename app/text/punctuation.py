@@ -3,9 +3,11 @@
 import regex
 
 _PUNCTUATION = regex.compile(r"\s*[\p{P}--[%&@#*_]]+\s*", regex.V1)
-_EDGE_PUNCTUATION = regex.compile(r"^[\s\p{P}--[%#@]]+|[\s\p{P}--[%#@]]+$", regex.V1)
-_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\s\p{Pe}\p{Pf}\"']*$")
-_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}–—]\W*$")
+_OPENING_EDGE = regex.compile(r"[\s\p{P}--[%#@]]*", regex.V1)
+# These match backwards from the end. A search forwards would try every start, in quadratic time.
+_CLOSING_EDGE = regex.compile(_OPENING_EDGE.pattern, regex.V1 | regex.REVERSE)
+_SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…][\s\p{Pe}\p{Pf}\"']*", regex.REVERSE)
+_CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}–—]\W*", regex.REVERSE)
 _ABBREVIATION = regex.compile(
     r"\W*(?:Mrs?|Ms|Dr|Prof|St|Sra?|Mme|vs|(?:\p{L}\.)+\p{L}|(?!I)\p{Lu})\."
 )
@@ -17,16 +19,18 @@ def is_punctuation(text: str) -> bool:
 
 def ends_sentence(word: str, following: str) -> bool:
     return bool(
-        _SENTENCE_END.search(word)
+        _SENTENCE_END.match(word)
         and not _ABBREVIATION.fullmatch(word)
         and not following.lstrip()[:1].islower()
     )
 
 
 def ends_clause(word: str) -> bool:
-    return _CLAUSE_END.search(word) is not None
+    return _CLAUSE_END.match(word) is not None
 
 
 def bare(word: str) -> str:
     """The word without spaces or punctuation at its edges."""
-    return _EDGE_PUNCTUATION.sub("", word)
+    opening, closing = _OPENING_EDGE.match(word), _CLOSING_EDGE.match(word)
+    assert opening and closing  # both match nothing at all, too
+    return word[opening.end() : closing.start()]

@@ -4,6 +4,7 @@ Pieces are first joined into units: a run of letters, or one punctuation mark. E
 the unit before it, the unit after it, both ("don't") or neither.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
@@ -78,4 +79,4 @@ def group_words(pieces: Sequence[str], options: Options) -> list[slice]:
 def split_text(text: str, options: Options) -> list[str]:
     """A user's text as words, each with a leading space if white space came before it."""
     pieces = _TEXT_PIECE.findall(" " + " ".join(text.split()))
-    return ["".join(pieces[word]) for word in group_words(pieces, options)]
+    return [sys.intern("".join(pieces[word])) for word in group_words(pieces, options)]

@@ -9,13 +9,13 @@ import time
 from concurrent.futures import CancelledError
 
 from app.audio.voice import detect_voice
-from app.core.errors import SaidwhenError, SetupError
-from app.core.logs import configure_logging
+from app.core.errors import SaidwhenError, SetupError, Unavailable
+from app.core.logs import configure_logging, request_id
 from app.core.settings import Settings
 from app.core.task import Task
 from app.core.watchdog import longest_step_seconds
 from app.engines import load_engine
-from app.engines.batches import NOISE
+from app.engines.batches import NOISE, is_out_of_memory
 from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
 from app.pipeline.file import Pipeline
@@ -44,6 +44,7 @@ def _serve(pipe: Pipe, settings: Settings, scheduler: Scheduler) -> None:
     tickets: dict[int | None, Ticket] = {}
 
     def run(task_id: int | None, task: Task, ticket: Ticket) -> None:
+        request_id.set(task.request_id)
         try:
             for event in Pipeline(task, scheduler, ticket, settings).run():
                 pipe.send(task_id, event)
@@ -53,7 +54,10 @@ def _serve(pipe: Pipe, settings: Settings, scheduler: Scheduler) -> None:
             # After a cancellation nobody is listening, and the upload may be gone.
             if not isinstance(error, CancelledError) and not ticket.cancelled:
                 log.exception("A task failed.")
-                pipe.send(task_id, SaidwhenError("Transcription failed; the log says why."))
+                # The host's trouble may pass, so the same request is worth sending again.
+                is_hosts = isinstance(error, OSError) or is_out_of_memory(error)
+                kind = Unavailable if is_hosts else SaidwhenError
+                pipe.send(task_id, kind("Transcription failed; the log says why."))
         finally:
             scheduler.cancel(tickets.pop(task_id))
 

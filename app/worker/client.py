@@ -15,14 +15,14 @@ from typing import Self
 
 from app.core.errors import SaidwhenError, SetupError, Unavailable
 from app.core.settings import Settings
-from app.core.task import Done, Event, Priority, Task
+from app.core.task import Done, Event, Task
 from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Heartbeat, Pipe, Ready
 from app.worker.tuning import tuned_environment
 
 log = logging.getLogger(__name__)
 
 _RESTART_PAUSE_SECONDS = 2.0
-_PATIENCE_SECONDS = 120  # of a job, for a worker that is being replaced
+_PATIENCE_SECONDS = 120  # for a worker that is being replaced
 _POLL_SECONDS = 0.1
 _AFTERMATH_SECONDS = 5  # for which a cancelled task's last batch may still be running
 
@@ -75,7 +75,7 @@ class Worker:
     async def run(self, task: Task) -> AsyncGenerator[Event]:
         """The task's events. Closing the generator early stops the work."""
         await asyncio.wrap_future(self.started)
-        deadline = time.monotonic() + _PATIENCE_SECONDS * (task.priority is Priority.JOB)
+        deadline = time.monotonic() + _PATIENCE_SECONDS * task.is_patient
         while not (self.is_ready or self._stopping.is_set()) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
         loop, task_id = asyncio.get_running_loop(), next(self._ids)

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from app.core.errors import InvalidMedia
 from app.worker.client import WorkerDied
 
+_OUTLIVED_SECONDS = 1  # if this process dies too, it was the whole server that was killed
+
 
 class Suspicion(BaseModel):
     """What is held against one file."""
@@ -37,6 +39,7 @@ class Isolation:
                     return await attempt()
             except WorkerDied as death:
                 suspicion.interruptions += 1
+                await asyncio.sleep(_OUTLIVED_SECONDS)
                 suspicion.crashes_alone += is_suspect and death.had_no_other_task
         raise InvalidMedia("The worker died every time it ran this file.", "file")
 

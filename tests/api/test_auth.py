@@ -7,7 +7,7 @@ from tests.server import run_server
 
 KEYS = ["first-secret", "second-secret"]
 FRIEND = "https://friend.example"
-OPEN_PATHS = {"/health", "/ready"}
+OPEN_PATHS = {"/health", "/ready", "/status"}
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +107,17 @@ def test_an_open_address_needs_keys_or_consent():
         with pytest.raises(ValueError, match="--no-auth"):
             ServerSettings(host=host)
     assert ServerSettings().host == "127.0.0.1"
+
+
+def test_a_container_published_on_loopback_is_as_closed_as_loopback(tmp_path):
+    env = {"SAIDWHEN_PUBLISHED_ON_LOOPBACK": "true"}
+    assert ServerSettings(host="0.0.0.0", published_on_loopback=True).host == "0.0.0.0"
+    with run_server(tmp_path, "--api-only", env=env) as server:
+        assert httpx.get(f"{server.url}/jobs").is_success
+        refusal(httpx.get(f"{server.url}/jobs", headers={"host": "rebound.example"}), 403)
+
+
+def test_the_port_that_kubernetes_injects_is_not_ours(monkeypatch):
+    monkeypatch.setenv("SAIDWHEN_PORT", "tcp://10.0.0.11:80")
+    assert ServerSettings().port == 8000
+    assert ServerSettings(port=9000).port == 9000

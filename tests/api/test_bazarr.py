@@ -1,5 +1,7 @@
 """The calls that Bazarr's provider makes, and those of whisper-asr-webservice's other clients."""
 
+from importlib.metadata import version
+
 import pysubs2
 import pytest
 
@@ -45,3 +47,7 @@ def test_other_outputs(client, sentence):
     assert int(first[0]) == round(1000 * segment["start"])
     for name, value in [("diarize", "true"), ("output", "docx"), ("language", "xx"), ("a", "1")]:
         assert refusal(asr(**{name: value}), 400)["param"] == name
+
+
+def test_its_test_connection_finds_a_version(client):
+    assert client.get("/status").json()["version"] == version("saidwhen")

@@ -14,7 +14,7 @@ from app.engines.scheduler import Scheduler, Ticket
 class HeldEngine:
     """Shows each batch as it starts, and ends it when told. An excerpt's name is its language."""
 
-    windows, lanes, batch_size = WindowShape(30), 1, 4
+    windows, lanes, batch_size, uses_cpu = WindowShape(30), 1, 4, True
 
     def __init__(self):
         self.started, self.releases = queue.Queue(), queue.Queue()

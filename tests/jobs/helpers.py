@@ -121,6 +121,18 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
 
+    @contextmanager
+    def frozen(self):
+        main = psutil.Process(int(Path(self._folder, "data/postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        for child in (children := main.children()):
+            child.suspend()
+        try:
+            yield
+        finally:
+            for process in main, *children:
+                process.resume()
+
     def _run(self, program, *arguments):
         command = [self._programs / program, "--pgdata=data", *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)

@@ -12,6 +12,7 @@ from app.core.errors import SetupError, Unavailable
 from app.core.options import Options
 from app.core.settings import Settings
 from app.core.task import Task
+from app.worker.client import Worker
 from app.worker.models import Models
 from tests.conftest import finish
 from tests.engines.onnx import tones
@@ -140,3 +141,9 @@ def test_gigaam_behind_every_endpoint(post):
     for refused in post("/transcribe", task="translate"), post("/v1/audio/translations"):
         assert refused.status_code == 400
         assert "cannot translate" in refused.json()["error"]["message"]
+
+
+def test_a_workers_error_is_logged_with_its_request_and_may_be_sent_again(gigaam, tmp_path, capfd):
+    with Worker(Settings(model=gigaam)) as worker, pytest.raises(Unavailable):
+        asyncio.run(finish(worker, Task(tmp_path / "unreadable", request_id="trace-7")))
+    assert "A task failed. request_id=trace-7" in capfd.readouterr().err

@@ -11,7 +11,7 @@ from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.formats import FormatOptions
 
-_OPENAI_MODEL = re.compile(r"whisper-1|gpt-(.+-)?transcribe(-.+)?")
+_OPENAI_MODEL = re.compile(r"whisper-1|gpt-(.+-)?transcribe(-.+)?", re.DOTALL)
 _CHUNKING_KEY = re.compile(r"chunking_strategy\[(\w+)\]")
 # Some clients spell out OpenAI's defaults, which asks for no more than `auto` does.
 _UNTUNED_VAD = {

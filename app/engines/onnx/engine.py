@@ -48,7 +48,7 @@ class OnnxEngine:
     def __init__(
         self, name: str, variant: Variant, files: dict[str, Path], settings: Settings, cuda: bool
     ) -> None:
-        self.name = name
+        self.name, self.uses_cpu = name, not cuda
         # Lanes share one pool of threads. Each fills the gaps that the others' serial steps leave.
         cores = core_count(settings)
         self.lanes = 4 if cuda else min(cores, max(cores // 4, 2))

@@ -27,6 +27,7 @@ from app.engines.whisper.runtimes.ctranslate import Copies
 from app.engines.whisper.timer import Untimed, WordTimer
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
+from app.hardware.background import is_giving_way
 from app.hardware.cores import core_count
 from app.hardware.device import choose_compute_type, choose_device
 from app.text.pieces import Piece, whole_characters
@@ -69,12 +70,12 @@ class WhisperEngine:
 
     def __init__(self, settings: Settings) -> None:
         device, cores = choose_device(settings), core_count(settings)
-        self._on_gpu = device == "cuda"
+        self._on_gpu, self.uses_cpu = device == "cuda", device == "cpu"
         self.name = settings.model or ("turbo" if self._on_gpu else "small")
         compute_type = choose_compute_type(settings, device)
         folder = locate(self.name, compute_type, settings.cache_dir)
         self.lanes = capacity.lane_count(device, cores)
-        self._each: Any = ThreadPoolExecutor(cores, "host").map if cores > self.lanes else map
+        self._helpers = ThreadPoolExecutor(cores, "host") if cores > self.lanes else None
 
         self._copies = Copies(folder, device, compute_type, self.lanes, cores)
         self.runtime: Runtime = self._copies.shared
@@ -93,6 +94,11 @@ class WhisperEngine:
             if self._on_gpu
             else capacity.cpu_batch_size(settings.batch_size, self.lanes)
         )
+
+    @property
+    def _each(self) -> Any:
+        """A helper that was started by a job's lane would keep its low priority."""
+        return self._helpers.map if self._helpers and not is_giving_way() else map
 
     def release_memory(self) -> None:
         if self._on_gpu:  # CuPy keeps what it frees, and CTranslate2 cannot use that

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
@@ -17,6 +18,7 @@ from app.core.errors import SetupError
 from app.engines.whisper.runtimes.base import FULL_FRAMES, Decoded, Head, Search
 from app.engines.whisper.runtimes.cuda_encoder import CudaEncoder
 from app.engines.whisper.weights import Weights
+from app.hardware.background import is_giving_way
 from app.hardware.cuda import load_cupy, onnx_obstacle
 
 log = logging.getLogger(__name__)
@@ -148,7 +150,8 @@ class CTranslate2:
 
 
 class Copies:
-    """A copy's threads are fixed as it loads, so a lone request needs another to use every core."""
+    """A copy's threads are fixed as it loads, and so is their priority. A lone request needs
+    another copy to use every core, and jobs need one that gives way."""
 
     def __init__(
         self, folder: Path, device: str, compute_type: str, lanes: int, cores: int
@@ -156,9 +159,14 @@ class Copies:
         threads = max(cores // lanes, 1)
         self.shared = CTranslate2(folder, device, compute_type, lanes + 1, threads)
         self._wide = cache(lambda: CTranslate2(folder, device, compute_type, 1, cores))
+        self._yielding = cache(lambda: CTranslate2(folder, device, compute_type, lanes, threads))
+        self._loading = threading.Lock()
         self._can_widen = device == "cpu" and threads < cores
 
     def choose(self, alone: bool, busy: bool = False) -> CTranslate2:
+        if is_giving_way():
+            with self._loading:
+                return self._yielding()
         if busy and not alone:
             self._wide.cache_clear()  # busy lanes need the memory more
         return self._wide() if alone and self._can_widen else self.shared
