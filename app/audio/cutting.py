@@ -16,7 +16,7 @@ from app.audio.voice import (
     chunks_in,
     smoothed,
 )
-from app.audio.windows import Window, WindowShape, cut, off_heap, since_after
+from app.audio.windows import Window, WindowShape, cut, since_after
 
 # A window has speech if it has either of these: one clear word, or half a second of less clear.
 _PLAIN_CHUNKS = 3
@@ -103,8 +103,7 @@ def cut_windows(
 
     def judged(window: Window) -> Window:
         nonlocal since
-        chunks = replace(window.chunks, samples=off_heap(window.chunks.samples))
-        window = Window(chunks, vad and not _has_speech(chunks), window.seam, since)
+        window = replace(window, tentative=vad and not _has_speech(window.chunks), since=since)
         since = since_after(window)
         return window
 

@@ -1,6 +1,5 @@
 """A window: as much speech as a model hears at once, and the ways to divide it."""
 
-import mmap
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -12,14 +11,6 @@ from app.core.arrays import Bools, Floats
 
 _OVERLAP = chunks_in(1.5)  # heard on each side of a cut that had to be made inside speech
 _LONGEST_PHRASE = chunks_in(7)
-
-
-def off_heap(samples: Floats) -> Floats:
-    """A copy in pages of its own. Waiting windows would break up the model's large free blocks."""
-    pages = mmap.mmap(-1, max(samples.nbytes, 1), access=mmap.ACCESS_COPY)
-    copy: Floats = np.ndarray(samples.shape, samples.dtype, pages)
-    copy[...] = samples
-    return copy
 
 
 @dataclass(frozen=True)
@@ -44,7 +35,7 @@ class Window:
 
     @property
     def samples(self) -> Floats:
-        return off_heap(audible(self.chunks.samples.ravel()))
+        return audible(self.chunks.samples.ravel())
 
     @property
     def seconds(self) -> float:

@@ -134,9 +134,7 @@ def calibrate(
 
     # The top third of a deep decoder adds little, and every request would pay for running it.
     depth = min(timer.layers, max(4, round(0.7 * timer.layers + 0.4)))
-    heads = [
-        (layer, head) for layer in range(depth) for head in range(timer.attention.heads_per_layer)
-    ]
+    heads = [(layer, head) for layer in range(depth) for head in range(timer.heads_per_layer)]
     first = list(listening.hear(made[:_SCENES_TO_CHOOSE_HEADS], False, "Choosing heads"))
     if not first:
         raise SetupError(f"The model {engine.name} recognised nothing in these recordings.")

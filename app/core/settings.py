@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     """A server unloads a model that has been idle this long. When absent: never."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes CUDA if there is a GPU."""
+    runtime: Literal["onnx", "ctranslate2"] | None = None
+    """What runs Whisper. When absent: ONNX Runtime on a CPU, and CTranslate2 on CUDA."""
     compute_type: Literal["int8", "int8_float16", "float16", "float32"] | None = None
     """When absent: float16 on a card that has it, and otherwise int8."""
     threads: int | None = Field(None, ge=1)

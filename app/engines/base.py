@@ -73,5 +73,4 @@ class Engine(Protocol):
     def batch_key(self, excerpt: Excerpt) -> Hashable:
         """Excerpts with equal keys can share a batch without changing each other's results."""
 
-    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
-        """`alone` says that nothing else is running or queued, so every core is free."""
+    def recognise(self, excerpts: Sequence[Excerpt]) -> list[Recognition]: ...

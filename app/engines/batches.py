@@ -34,11 +34,11 @@ class Batches:
         """The most windows that a batch should have for now."""
         self._full_batches = 0
 
-    def run(self, excerpts: list[Excerpt], alone: bool) -> list[Recognition | Exception]:
+    def run(self, excerpts: list[Excerpt]) -> list[Recognition | Exception]:
         """A batch that fails is halved and retried, so only the window at fault gets the error."""
         try:
             with watched():
-                results = self._engine.recognise(excerpts, alone)
+                results = self._engine.recognise(excerpts)
         except Exception as error:
             is_short_of_memory = is_out_of_memory(error)
             if len(excerpts) == 1:
@@ -56,7 +56,7 @@ class Batches:
             log.warning("Out of memory; batches are of %d windows for now.", self.limit)
             with suppress(Exception):  # if the device is lost too, the retries will find that out
                 self._engine.release_memory()
-        return self.run(excerpts[:half], alone) + self.run(excerpts[half:], alone)
+        return self.run(excerpts[:half]) + self.run(excerpts[half:])
 
     def _grow(self, size: int) -> None:
         """What took the memory, such as another program or a batch of long texts, may be gone."""

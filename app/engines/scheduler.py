@@ -16,8 +16,6 @@ from app.engines.base import Engine, Excerpt, Recognition
 from app.engines.batches import Batches
 from app.hardware.background import give_way
 
-_LONG_SECONDS = 120
-
 
 @dataclass(frozen=True)
 class _Entry:
@@ -33,8 +31,6 @@ class Ticket:
 
     priority: Priority = Priority.DIRECT
     cancelled: bool = False
-    audio_seconds: float = 0.0
-    """As far as is known."""
     served_seconds: float = 0.0
     seconds_per_window: float = inf
     """What a window of its latest batch took."""
@@ -140,17 +136,13 @@ class Scheduler:
         while True:
             with self._changed:
                 line = self._changed.wait_for(lambda: self._eligible(for_jobs))
-                # Behind a long file's first window, a core is busy preparing the others.
-                preparing = line[0].audio_seconds > _LONG_SECONDS and not line[0].served_seconds
                 batch = self._take(line)
-                rivals = [ticket for ticket in self._waiting if ticket.is_job == for_jobs]
-                alone = not (self._running_for(for_jobs) or rivals or preparing)
                 running = _Running([ticket for ticket, _ in batch])
                 self._running.append(running)
                 self._changed.notify_all()
             for _, entry in batch:
                 entry.excerpt.times.add("queue", time.perf_counter() - entry.queued_at)
-            outcomes = self._batches.run([entry.excerpt for _, entry in batch], alone)
+            outcomes = self._batches.run([entry.excerpt for _, entry in batch])
             # The lane is freed first, so that a client's next request finds it free.
             with self._changed:
                 self._running.remove(running)

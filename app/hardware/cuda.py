@@ -80,13 +80,15 @@ def onnx_obstacle() -> str:
     onnxruntime.preload_dlls()  # from NVIDIA's wheels, which are on no search path
     # Where CUDA does not start, it takes the CPU unless it is forbidden to. A card that is too
     # old for it shows only when a kernel runs.
+    options = graphs.lean_options()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
         probe = graphs.session(
             [helper.make_node("Softmax", ["x"], ["y"])],
             constants=[],
             inputs={"x": graphs.FLOATS},
             outputs={"y": graphs.FLOATS},
-            config={"session.disable_cpu_ep_fallback": "1"},
+            options=options,
             providers=ONNX_PROVIDERS[:1],
         )
         probe.run(None, {"x": np.ones(2, np.float32)})

@@ -46,3 +46,9 @@ def choose_compute_type(settings: Settings, device: str) -> str:
             f"choose from: {', '.join(usable)}."
         )
     return settings.compute_type or usable[0]
+
+
+def choose_runtime(settings: Settings, device: str) -> str:
+    if settings.runtime == "onnx" and device == "cuda":
+        raise SetupError("--runtime onnx is for a CPU. Leave it out, or pass --device cpu.")
+    return settings.runtime or ("onnx" if device == "cpu" else "ctranslate2")

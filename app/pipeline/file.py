@@ -53,7 +53,6 @@ class Pipeline:
         alignment = accept(task, engine)
         with self._resources:
             recording = self._open()
-            self._ticket.audio_seconds = recording.claimed_seconds or 0.0
             check_text_length(task.text, recording.claimed_seconds or self._max_seconds)
             yield Progress(0, recording.claimed_seconds)
             # Each channel has its own pass over the file, so that memory stays flat.

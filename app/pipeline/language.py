@@ -27,7 +27,8 @@ _FOREIGN_ODDS = 0.7  # for one phrase
 # Whisper takes accents and scraps for these, so they need more.
 _CATCH_ALLS, _CATCH_ALL_ODDS = ("br", "cy", "haw", "jw", "la", "mi", "nn"), 0.98
 _UNLIKE_ODDS = 0.15  # of the expected language, over all of a window's phrases
-_RUNNER_UP_ODDS = 0.25  # as English has when an accent is taken for Welsh
+_RUNNER_UP_ODDS = 0.15  # as English has when an accent is taken for Welsh or German
+_LIKE_ODDS = 0.25  # from which a phrase counts for a language that its window has
 _SURE_ODDS, _SURE_SECONDS = 0.7, 4  # before later windows may rely on what has been heard
 _ENOUGH_SECONDS = 45  # after which they may, sure or not
 _LEAST_SECONDS = 0.1  # what a song counts for, since it has no sure speech
@@ -145,8 +146,7 @@ def _labels(every: list[Odds], languages: list[str]) -> list[str]:
     """Each phrase's language. One that is like none of them goes with the phrase before it."""
     likeliest = [max(languages, key=odds.__getitem__) for odds in every]
     found = [
-        it if odds[it] > _RUNNER_UP_ODDS else None
-        for it, odds in zip(likeliest, every, strict=True)
+        it if odds[it] > _LIKE_ODDS else None for it, odds in zip(likeliest, every, strict=True)
     ]
     latest = next(filter(None, found), languages[0])
     return [latest := label or latest for label in found]

@@ -20,7 +20,6 @@ from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
 from app.pipeline.file import Pipeline
 from app.worker.messages import HEARTBEAT_SECONDS, Heartbeat, Pipe, Ready
-from app.worker.tuning import stock_small_chunks
 
 log = logging.getLogger("app.worker")
 
@@ -30,7 +29,6 @@ def _start(settings: Settings) -> Scheduler:
     engine = load_engine(settings)
     list(detect_voice([NOISE], core_count(settings)))
     engine.warm_up(NOISE)
-    stock_small_chunks()
     return Scheduler(engine, on_broken=lambda: os._exit(1))  # the parent starts another
 
 

@@ -1,5 +1,6 @@
-"""saidwhen and faster-whisper, each in its own process on loopback, on the same model files."""
+"""saidwhen and its peers, each in its own process on loopback, on the same checkpoint."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import httpx
 import psutil
 
 from app.core.settings import Settings
-from app.engines.whisper.checkpoint import locate
+from app.engines.whisper.checkpoint import SHORT_NAMES, locate
 from app.hardware.cores import core_count
 
 # A kept connection can be closed by its server just as it is used again.
@@ -58,13 +59,13 @@ class Contender:
 
 
 @contextmanager
-def _serving(name, command):
+def _serving(name, command, python=sys.executable, env=None):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     url, start = f"http://127.0.0.1:{port}", time.perf_counter()
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", *map(str, command), str(port)], stderr=log
+            [python, "-m", *map(str, command), str(port)], stderr=log, env=env
         )
         try:
             while True:
@@ -87,10 +88,10 @@ def _model_folder(model, device):
 
 
 @contextmanager
-def saidwhen(model, device="cpu"):
+def saidwhen(model, device="cpu", *more_flags):
     _model_folder(model, device)  # so that the time to ready is that of a cached model
     with tempfile.TemporaryDirectory() as data:
-        flags = ["--model", model, "--device", device, "--data-dir", data, "--port"]
+        flags = ["--model", model, "--device", device, "--data-dir", data, *more_flags, "--port"]
         with _serving("saidwhen", ["app.cli", "serve", *flags]) as contender:
             yield contender
 
@@ -100,7 +101,23 @@ def faster_whisper(model, device="cpu", workers=1):
     threads = max(core_count(Settings()) // workers, 1)
     name = f"faster-whisper, {workers} worker{'s' * (workers > 1)}"
     return _serving(
-        name, ["benchmarks.common.peer_server", folder, device, compute_type, threads, workers]
+        name,
+        ["benchmarks.common.faster_whisper_server", folder, device, compute_type, threads, workers],
+    )
+
+
+def openvino_genai(model, python, workers=1):
+    """`python` is that of an environment made from benchmarks/speed/peers.txt."""
+    folder = Settings().cache_dir / "peers" / f"openvino-{model}"
+    env = os.environ | {"CI": "true"}  # which keeps OpenVINO's usage reports off
+    if not folder.exists():
+        export = [Path(python).with_name("optimum-cli"), "export", "openvino"]
+        flags = ["--model", SHORT_NAMES.get(model, model), "--weight-format", "int8", folder]
+        subprocess.run([*export, *flags], env=env, check=True, capture_output=True)
+    threads = max(core_count(Settings()) // workers, 1)
+    name = f"OpenVINO GenAI, {workers} worker{'s' * (workers > 1)}"
+    return _serving(
+        name, ["benchmarks.common.openvino_server", folder, threads, workers], python, env
     )
 
 

@@ -1,10 +1,10 @@
-"""saidwhen's defaults against faster-whisper's fastest setting, through HTTP, in one run.
+"""saidwhen's defaults against the fastest peer at its fastest setting, through HTTP, in one run.
 
-python -m benchmarks.speed SPEECH --model base
+python -m benchmarks.speed SPEECH --model base --peers .venv-peers/bin/python
 
-Word times are on and the language is not given. For each kind of work, the peer's settings are
-first tried on a sample. Its fastest batched one and its fastest sequential one, unless far behind,
-then alternate with saidwhen, and medians are compared.
+The peers are faster-whisper and, with --peers, OpenVINO GenAI. Word times are on and the language
+is not given. For each kind of work, every setting is first tried on a sample. Those that are not
+far behind the fastest then alternate with saidwhen, and medians are compared.
 """
 
 import argparse
@@ -16,18 +16,21 @@ from statistics import median
 
 from app.core.settings import Settings
 from app.hardware.cores import core_count
-from benchmarks.common.contenders import faster_whisper, print_header, print_row, saidwhen
+from benchmarks.common.contenders import (
+    faster_whisper,
+    openvino_genai,
+    print_header,
+    print_row,
+    saidwhen,
+)
 from benchmarks.common.recordings import error_rate, joined, read_clips
 
 CLIENTS = 8
 
 
 def compare(title, ours, peers, clips, sample, clients, arguments):
-    """`peers[0]` is faster-whisper's default setting."""
     trials = {peer.name: peer.run(sample, clients)[0] for peer in peers}
-    slowest_first = sorted(peers, key=lambda peer: -trials[peer.name])
-    fastest = {peer.query["batched"]: peer for peer in slowest_first}.values()
-    finalists = [peer for peer in fastest if trials[peer.name] < 1.3 * min(trials.values())]
+    finalists = [peer for peer in peers if trials[peer.name] < 1.2 * min(trials.values())]
     runs = {contender.name: [] for contender in (ours, *finalists)}
     for _ in range(arguments.repeats):
         # One client's turns are taken clip by clip, so that a slow spell hits all sides alike.
@@ -36,8 +39,6 @@ def compare(title, ours, peers, clips, sample, clients, arguments):
         for name, parts in zip(runs, zip(*results, strict=True), strict=True):
             seconds, replies = zip(*parts, strict=True)
             runs[name].append((sum(seconds), list(chain(*replies))))
-    if arguments.default and peers[0].name not in runs:
-        runs[peers[0].name] = [peers[0].run(clips, clients)]
 
     audio = sum(clip.seconds for clip in clips)
     print_header(f"{title}, {audio:.0f} s", "seconds", "x real time", "error rate", "our lead")
@@ -60,45 +61,39 @@ def main(argv=None):
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--clips", type=int, default=40)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--beams", type=int, nargs="+", default=[5, 1])
-    parser.add_argument("--default", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--peers", help="a Python with benchmarks/speed/peers.txt installed")
     arguments = parser.parse_args(argv)
     model = arguments.model, arguments.device
     others = read_clips(arguments.speech, "librispeech-other")
     short = [clip for clip in others if 2 <= clip.seconds <= 15][: arguments.clips]
 
-    def settings_of(*processes):
-        return [
-            process.setting(batched, beam_size)
-            for process in processes
-            for beam_size in arguments.beams
-            for batched in (False, True)
-        ]
-
     with ExitStack() as stack:
+
+        def peers_with(workers):
+            process = stack.enter_context(faster_whisper(*model, workers))
+            peers = [process.setting(batched, beam_size=1) for batched in (False, True)]
+            if arguments.peers:
+                serving = openvino_genai(arguments.model, arguments.peers, workers)
+                peers.append(stack.enter_context(serving))
+            for peer in peers[1:]:
+                peer.run(short[:workers], workers)
+            return peers
+
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        ours = stack.enter_context(saidwhen(*model))
-        one = stack.enter_context(faster_whisper(*model))
-        for contender in (ours, one.setting(True, 1)):
-            contender.post(short[0].path)
+        ours, peers = stack.enter_context(saidwhen(*model)), peers_with(1)
+        ours.post(short[0].path)
         print(f"{arguments.model} on {arguments.device}; ready in {ours.seconds_to_ready:.2f} s")
 
         if "long" in arguments.work:
             talks = read_clips(arguments.speech, "longform", "earnings")
             long = joined(talks, folder / "long.wav", arguments.minutes * 60)
-            sample = joined(others, folder / "sample.wav", min(90, arguments.minutes * 30))
-            compare("One long recording", ours, settings_of(one), [long], [sample], 1, arguments)
-            with faster_whisper(*model) as fresh:  # so that no other setting counts
-                fresh.setting(True, 1).post(long.path)
-                peaks = ours.peak_megabytes(), fresh.peak_megabytes()
-            print(
-                "Peak memory: saidwhen {:.0f} MB, faster-whisper batched {:.0f} MB".format(*peaks)
-            )
+            sample = joined(others, folder / "sample.wav", min(90, arguments.minutes * 10))
+            compare("One long recording", ours, peers, [long], [sample], 1, arguments)
+            peaks = (f"{side.name}: {side.peak_megabytes():.0f} MB" for side in [ours, *peers[1:]])
+            print("Peak memory so far:", "; ".join(peaks))
         if "short" in arguments.work:
-            compare("Short clips in turn", ours, settings_of(one), short, short[:4], 1, arguments)
+            compare("Short clips in turn", ours, peers, short, short[:2], 1, arguments)
         if "clients" in arguments.work:
             workers = min(max(core_count(Settings()), 2), CLIENTS)
-            several = stack.enter_context(faster_whisper(*model, workers))
-            several.setting(True, 1).run(short[:workers], workers)
-            peers = settings_of(one, several)
-            compare("Eight clients", ours, peers, short, short[:CLIENTS], CLIENTS, arguments)
+            peers += peers_with(workers)
+            compare("Eight clients", ours, peers, short, short[: 2 * workers], CLIENTS, arguments)

@@ -14,8 +14,8 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from app.audio.mel import HOP, log_mel
 from app.audio.recording import read_samples
-from app.engines.whisper.attention import AttentionPass
 from app.engines.whisper.checkpoint import locate
+from app.engines.whisper.runtimes.attention_pass import AttentionPass
 from app.engines.whisper.weights import Weights
 from app.timing.extent import Extent
 from app.timing.standard import FRAME_SECONDS, row_times

@@ -80,5 +80,5 @@ def test_a_version_1_calibration_still_times_words(engine, monkeypatch):
     assert stored.fits(engine.timer.fingerprint)
     monkeypatch.setattr(engine.timer, "calibration", stored)
     samples, [span] = speak(SENTENCES[:1])
-    words = engine.recognise([Excerpt(samples, Options(), "en")], True)[0].words
+    words = engine.recognise([Excerpt(samples, Options(), "en")])[0].words
     assert (words[0].start, words[-1].end) == pytest.approx(span, abs=0.08)

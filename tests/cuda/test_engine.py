@@ -54,7 +54,7 @@ def test_the_float16_encoder_equals_ctranslate2s(on_card, settings, steps):
         str(locate("tiny", "float16", settings.cache_dir)), compute_type="float32"
     )
     exact = np.array(model.encode(ctranslate2.StorageView.from_array(mels)))
-    ours = np.stack([states.get() for states in on_card().runtime.encode(mels)])
+    ours = np.stack([it.states.get() for it in on_card().runtime.encode(mels)])
     assert ours.dtype == np.float16
     assert np.linalg.norm(ours - exact) < 0.01 * np.linalg.norm(exact)
 
@@ -76,10 +76,10 @@ def test_a_padded_batch_is_timed_as_each_window_alone(on_card, alignment):
     ids=["modern", "old driver", "no float16"],
 )
 def test_every_card_gives_the_cpus_words_and_times(on_card, engine, card, dtype):
-    expected = engine.recognise(excerpts(2), False)
+    expected = engine.recognise(excerpts(2))
     on_gpu = on_card(card)
     rows = on_gpu.transcribe(excerpts(2))
-    assert rows[0].states.dtype == dtype
+    assert rows[0].encoding.states.dtype == dtype
     for ours, theirs in zip(on_gpu.recognitions(rows), expected, strict=True):
         assert [plain(word.text) for word in ours.words] == [plain(w.text) for w in theirs.words]
         assert abs(edges(ours.words) - edges(theirs.words)).max() < 0.03
@@ -101,7 +101,7 @@ def test_timing_a_batch_takes_no_more_calls_than_timing_one_window(on_card):
 def test_a_fast_encoder_that_goes_wrong_is_not_used(on_card, monkeypatch, caplog, fault):
     encode = CudaEncoder.__call__
     monkeypatch.setattr(CudaEncoder, "__call__", lambda *call: fault(encode(*call)))
-    [result] = on_card().recognise(excerpts(1), True)
+    [result] = on_card().recognise(excerpts(1))
     assert plain("".join(word.text for word in result.words)) == plain(SENTENCES[0])
     assert "several times slower" in caplog.text
 

@@ -29,7 +29,7 @@ class HeldEngine:
     def batch_key(self, excerpt):
         return len(excerpt.samples)
 
-    def recognise(self, excerpts, alone):
+    def recognise(self, excerpts):
         names = [excerpt.language for excerpt in excerpts]
         self.started.put(names)
         self.releases.get()

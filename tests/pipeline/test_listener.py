@@ -26,8 +26,8 @@ class Faulty:
     def __getattr__(self, name):
         return getattr(self._engine, name)
 
-    def recognise(self, excerpts, alone):
-        results = self._engine.recognise(excerpts, alone)
+    def recognise(self, excerpts):
+        results = self._engine.recognise(excerpts)
         return [self._faults.pop(0)(result) if self._faults else result for result in results]
 
 

@@ -56,10 +56,11 @@ def test_whispers(hear):
 
 
 def test_speech_that_the_prompt_already_holds(hear):
-    samples, spans = speak(SENTENCES[:4], pause=0.8)
-    transcript = hear(samples, prompt=" ".join(SENTENCES[:2]))
-    assert errors(transcript, SENTENCES[:4]) == 0
-    each_word_is_in_its_sentence(transcript, SENTENCES[:4], spans)
+    sentences = SENTENCES[2:6]
+    samples, spans = speak(sentences, pause=0.8)
+    transcript = hear(samples, prompt=" ".join(sentences[:2]))
+    assert errors(transcript, sentences) == 0
+    each_word_is_in_its_sentence(transcript, sentences, spans)
 
 
 @pytest.mark.parametrize("aligning", [False, True])

@@ -93,7 +93,7 @@ class OnnxEngine:
     def batch_key(self, excerpt: Excerpt) -> Hashable:
         return None
 
-    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
+    def recognise(self, excerpts: Sequence[Excerpt]) -> list[Recognition]:
         return [
             self._recognition(excerpt) if excerpt.words is None else self._forced(excerpt)
             for excerpt in excerpts

@@ -15,7 +15,7 @@ _LARGEST_CUDA_BATCH = 64  # CTranslate2's kernels have 32-bit indices, which ove
 
 
 def lane_count(device: str, cores: int) -> int:
-    return _CUDA_LANES if device == "cuda" else max(min(cores, 4), cores // 4)
+    return _CUDA_LANES if device == "cuda" else max(min(cores, 4), cores // 2)
 
 
 def cpu_batch_size(asked: int | None, lanes: int) -> int:

@@ -3,16 +3,15 @@
 import zlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from app.core.arrays import DeviceArray, namespace
 from app.core.languages import likeliest_languages
 from app.core.transcript import Decoding
 from app.engines.attempts import Attempt, Encoded, Outcome, Steps, Verdict
 from app.engines.base import Excerpt
-from app.engines.whisper.runtimes.base import FULL_FRAMES, Decoded, Runtime, Search
+from app.engines.whisper.runtimes.base import Decoded, Encoding, Prompt, Runtime, Search
 from app.engines.whisper.vocabulary import CONTEXT_TOKENS, Vocabulary
 
-_DEEP_LAYERS = 12
 _SPARE_TOKENS = 24  # in every window's budget, however short it is
 _TOKENS_PER_SECOND = 8
 # Whisper spends a token or more on each letter of these languages' scripts.
@@ -34,7 +33,7 @@ class Row:
     """One window on its way through a batch."""
 
     excerpt: Excerpt
-    states: DeviceArray
+    encoding: Encoding
     encoded: Encoded = field(default_factory=Encoded)
     kept: Outcome | Verdict = Verdict.NO_WORDS
     tried: dict[Hashable, Tokens] = field(default_factory=dict)
@@ -84,18 +83,6 @@ def without_loop(tokens: Sequence[int]) -> list[int]:
     return list(tokens[:keep])
 
 
-def merge_alike(states: DeviceArray) -> DeviceArray:
-    """A third fewer frames: the pairs of neighbours that differ least become their means."""
-    xp = namespace(states)
-    pairs = states.reshape(-1, 2, states.shape[1]).copy()
-    differences = ((pairs[:, 0] - pairs[:, 1]).astype("float32") ** 2).sum(axis=1)
-    alike = differences.argsort()[: len(states) // 3]
-    pairs[alike, 0] = pairs[alike].mean(axis=1)
-    kept = xp.ones(pairs.shape[:2], bool)
-    kept[alike, 1] = False
-    return pairs[kept]
-
-
 def _token_budget(excerpt: Excerpt, attempt: Attempt) -> int:
     """More than anyone says in the time; the limit is what stops a loop."""
     dense = attempt.language in _DENSE_LANGUAGES.split() and excerpt.options.task == "transcribe"
@@ -110,13 +97,9 @@ def _effort(attempt: Attempt) -> tuple[float, int, str]:
 class Decoder:
     """Rows of one call share their `best_of`, prompt length and encoder length."""
 
-    def __init__(
-        self, runtime: Runtime, vocabulary: Vocabulary, layers: int, batch_size: int
-    ) -> None:
+    def __init__(self, runtime: Runtime[Any], vocabulary: Vocabulary, batch_size: int) -> None:
         self._runtime = runtime
         self._vocabulary = vocabulary
-        # A deep decoder's time and memory go on reading the frames, and it does as well on fewer.
-        self._merges_frames = layers >= _DEEP_LAYERS
         self._batch_size = batch_size
 
     def run_plans(self, rows: Sequence[Row]) -> None:
@@ -154,44 +137,43 @@ class Decoder:
     def score(self, rows: Sequence[Row]) -> None:
         """Finds the probabilities that the kept texts still lack."""
         unscored = [row for row in rows if row.tokens.ids and not row.tokens.probabilities]
-        scores = self._runtime.score(
-            [row.states for row in unscored],
-            [self._prompt(row.excerpt, row.outcome.attempt) for row in unscored],
-            [row.tokens.ids for row in unscored],
-        )
+        prompts = [
+            Prompt(self._start(row.excerpt, row.outcome.attempt), len(ids := row.tokens.ids), ids)
+            for row in unscored
+        ]
+        scores = self._runtime.score([row.encoding for row in unscored], prompts)
         for row, probabilities in zip(unscored, scores, strict=True):
             row.tokens.probabilities = probabilities
 
     def warm_up(self, row: Row) -> None:
         """Runs each kind of search for a token or two."""
-        for search in Search(1), Search(1, beams=2), Search(1, temperature=1, samples=2):
-            self._runtime.decode(
-                [row.states], [self._prompt(row.excerpt, row.outcome.attempt)], search
-            )
+        prompt = Prompt(self._start(row.excerpt, row.outcome.attempt), 2)
+        for search in Search(), Search(beams=2), Search(temperature=1, samples=2):
+            self._runtime.decode([row.encoding], [prompt], search)
 
-    def _prompt(self, excerpt: Excerpt, attempt: Attempt) -> list[int]:
+    def _start(self, excerpt: Excerpt, attempt: Attempt) -> list[int]:
         options, vocabulary = excerpt.options, self._vocabulary
         hints = vocabulary.hints(options, excerpt.previous_text, attempt.style)
         start = vocabulary.start(attempt.language, options.task)
         return hints + start if excerpt.words is None else start
 
+    def _prompt(self, row: Row, attempt: Attempt) -> Prompt:
+        tokens = self._start(row.excerpt, attempt)
+        return Prompt(
+            tokens, min(_token_budget(row.excerpt, attempt), CONTEXT_TOKENS - len(tokens))
+        )
+
     def _attempt(self, batch: dict[Row, Attempt], samples: int) -> list[Outcome]:
-        prompts = [self._prompt(row.excerpt, attempt) for row, attempt in batch.items()]
-        room = CONTEXT_TOKENS - len(prompts[0])
-        budgets = [min(_token_budget(row.excerpt, attempt), room) for row, attempt in batch.items()]
+        prompts = [self._prompt(*pair) for pair in batch.items()]
         temperature, beams, _ = _effort(next(iter(batch.values())))
-        states = [row.states for row in batch]
-        # Merging an encoding that was already cut short costs words, mostly outside English.
-        if self._merges_frames and len(states[0]) == FULL_FRAMES and (temperature, beams) == (0, 1):
-            states = list(map(merge_alike, states))
-        search = Search(max(budgets), temperature, beams, samples)
-        results = self._runtime.decode(states, prompts, search)
+        search = Search(temperature, beams, samples)
+        results = self._runtime.decode([row.encoding for row in batch], prompts, search)
+        budgets = [prompt.most_tokens for prompt in prompts]
         return list(map(self._outcome, batch, batch.values(), results, budgets, strict=True))
 
     def _outcome(self, row: Row, attempt: Attempt, result: Decoded, budget: int) -> Outcome:
-        # A row is held to its own budget, so that its batch mates make no difference to it.
         cut_off = len(result.tokens) >= budget
-        tokens = without_loop(result.tokens[:budget]) if cut_off else result.tokens
+        tokens = without_loop(result.tokens) if cut_off else result.tokens
         places = [i for i, token in enumerate(tokens) if token < self._vocabulary.end_of_text]
         ids = [tokens[i] for i in places]
         spelled = self._vocabulary.spell(ids)

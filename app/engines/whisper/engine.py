@@ -1,7 +1,6 @@
 """Whisper behind the Engine protocol. A window's encoding serves language, text and times."""
 
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -16,31 +15,34 @@ from app.core.settings import Settings
 from app.core.stage_times import timed
 from app.engines.attempts import Outcome, Verdict
 from app.engines.base import Excerpt, Recognition
+from app.engines.batches import NOISE
 from app.engines.whisper import capacity
-from app.engines.whisper.attention import AttentionPass, MakeLinear, float_linear, half_linear
 from app.engines.whisper.checkpoint import locate
 from app.engines.whisper.decoding import Decoder, Row
 from app.engines.whisper.detection import describe
-from app.engines.whisper.int8 import int8_linear
-from app.engines.whisper.runtimes.base import Runtime
-from app.engines.whisper.runtimes.ctranslate import Copies
+from app.engines.whisper.layers import EMBEDDINGS
+from app.engines.whisper.runtimes.base import Encoding, Runtime
+from app.engines.whisper.runtimes.config import read_config
+from app.engines.whisper.runtimes.cpu.runtime import CpuRuntime
+from app.engines.whisper.runtimes.ctranslate import CTranslate2
 from app.engines.whisper.timer import Untimed, WordTimer
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
-from app.hardware.background import is_giving_way
 from app.hardware.cores import core_count
-from app.hardware.device import choose_compute_type, choose_device
+from app.hardware.device import choose_compute_type, choose_device, choose_runtime
+from app.hardware.spare_cores import SpareCores
 from app.text.pieces import Piece, whole_characters
 from app.text.scripts import leading_space
 from app.text.words import group_words
 from app.timing.timed_word import TimedWord
 
 _FULL_SECONDS = 30
-# A short window is encoded at the first of these lengths that leaves silence after it. Below 15 s
-# the decoder starts to loop. The length depends on the window alone, never on its batch.
-_ENCODED_SECONDS = (15, 22, _FULL_SECONDS)
+# A short window is encoded at the first of these lengths that leaves silence after it, or at any
+# whole second if the runtime can mix lengths. Below 15 s the decoder starts to loop. The length
+# depends on the window alone, never on its batch.
+_BATCHED_SECONDS = (15, 22, _FULL_SECONDS)
+_ANY_SECONDS = range(15, _FULL_SECONDS + 1)
 _TRAILING_SILENCE_SECONDS = 1.5
-_BUSY_WINDOWS = 3  # whole ones in a batch, from which a lane counts as busy
 
 _OPTIONS = """
 language languages task prompt keywords condition_on_previous_text beam_size best_of temperature
@@ -49,15 +51,9 @@ prepend_punctuations append_punctuations verbatim
 """
 
 
-def _encoded_seconds(excerpt: Excerpt) -> int:
+def _encoded_seconds(excerpt: Excerpt, lengths: Sequence[int] = _BATCHED_SECONDS) -> int:
     needed = excerpt.seconds + _TRAILING_SILENCE_SECONDS
-    return next((length for length in _ENCODED_SECONDS if length >= needed), _FULL_SECONDS)
-
-
-def _linear_for(device: str, compute_type: str) -> MakeLinear:
-    if device == "cpu":
-        return int8_linear if compute_type == "int8" else float_linear
-    return half_linear if "float16" in compute_type else float_linear
+    return next((length for length in lengths if length >= needed), _FULL_SECONDS)
 
 
 def _stage(name: str, excerpts: Sequence[Excerpt]) -> AbstractContextManager[None]:
@@ -75,30 +71,33 @@ class WhisperEngine:
         compute_type = choose_compute_type(settings, device)
         folder = locate(self.name, compute_type, settings.cache_dir)
         self.lanes = capacity.lane_count(device, cores)
-        self._helpers = ThreadPoolExecutor(cores, "host") if cores > self.lanes else None
-
-        self._copies = Copies(folder, device, compute_type, self.lanes, cores)
-        self.runtime: Runtime = self._copies.shared
-        self.vocabulary = Vocabulary(folder, self.runtime.is_multilingual)
-        weights, xp = Weights(folder / "model.bin"), self.runtime.xp
-        attention = AttentionPass(weights, xp, _linear_for(device, compute_type))
-        self.timer = WordTimer(
-            weights, self.vocabulary, attention, self.runtime.alignment_heads, settings.data_dir
-        )
+        self._cores = SpareCores(cores)
+        config, weights = read_config(folder), Weights(folder / "model.bin")
+        self._mel_bands = weights.shape("encoder/conv1/weight")[1]
+        self.vocabulary = vocabulary = Vocabulary(folder, weights.shape(EMBEDDINGS)[0])
+        self.runtime: Runtime[Any]
+        if choose_runtime(settings, device) == "onnx":
+            self.runtime = CpuRuntime(
+                weights, config, vocabulary, "int8" in compute_type, self._cores
+            )
+        else:
+            threads = max(cores // self.lanes, 1)
+            self.runtime = CTranslate2(folder, device, compute_type, self.lanes + 1, threads)
+        heads = config.alignment_heads or []
+        self.timer = WordTimer(weights, vocabulary, self.runtime, heads, settings.data_dir)
         # turbo and the distilled models, whose decoders are cut down, learnt only to transcribe.
         whole_decoder = weights.layer_count("decoder") >= weights.layer_count("encoder")
-        self._translates = self.runtime.is_multilingual and whole_decoder
-        self.release_memory()
-        self.batch_size = (
-            capacity.cuda_batch_size(settings.batch_size, self.lanes, weights, xp)
-            if self._on_gpu
-            else capacity.cpu_batch_size(settings.batch_size, self.lanes)
-        )
-
-    @property
-    def _each(self) -> Any:
-        """A helper that was started by a job's lane would keep its low priority."""
-        return self._helpers.map if self._helpers and not is_giving_way() else map
+        self._translates = vocabulary.is_multilingual and whole_decoder
+        if self._on_gpu:
+            # Now, so that batches are sized for the memory that is left.
+            states = self.runtime.xp.ones((1, weights.width), "float32")
+            self.timer.load_weights(Row(Excerpt(NOISE, Options(), "en"), Encoding(states)))
+            self.release_memory()
+            xp = self.runtime.xp
+            self.batch_size = capacity.cuda_batch_size(settings.batch_size, self.lanes, weights, xp)
+        else:
+            self.batch_size = capacity.cpu_batch_size(settings.batch_size, self.lanes)
+        self._decoder = Decoder(self.runtime, vocabulary, self.batch_size)
 
     def release_memory(self) -> None:
         if self._on_gpu:  # CuPy keeps what it frees, and CTranslate2 cannot use that
@@ -124,8 +123,8 @@ class WhisperEngine:
 
     def warm_up(self, samples: Floats) -> None:
         # Given words, since noise yields none to align.
-        [row] = self.transcribe([Excerpt(samples, Options(), None, words=(" a",))], alone=True)
-        self._decoder(self._copies.choose(alone=True)).warm_up(row)
+        [row] = self.transcribe([Excerpt(samples, Options(), None, words=(" a",))])
+        self._decoder.warm_up(row)
         self.recognitions([row])
 
     def batch_key(self, excerpt: Excerpt) -> Hashable:
@@ -136,24 +135,23 @@ class WhisperEngine:
         search = options.beam_size, options.best_of, options.temperature
         return _encoded_seconds(excerpt), prompt_length, search
 
-    def recognise(self, excerpts: Sequence[Excerpt], alone: bool) -> list[Recognition]:
-        rows = self.transcribe(excerpts, alone)
-        with _stage("align", excerpts):
-            return self.recognitions(rows)
+    def recognise(self, excerpts: Sequence[Excerpt]) -> list[Recognition]:
+        with self._cores.working():
+            rows = self.transcribe(excerpts)
+            with _stage("align", excerpts):
+                return self.recognitions(rows)
 
-    def transcribe(self, excerpts: Sequence[Excerpt], alone: bool = False) -> list[Row]:
-        seconds = _encoded_seconds(excerpts[0])
-        busy = seconds == _FULL_SECONDS and len(excerpts) >= min(self.batch_size, _BUSY_WINDOWS)
-        runtime = self._copies.choose(alone, busy)
-        decoder = self._decoder(runtime)
+    def transcribe(self, excerpts: Sequence[Excerpt]) -> list[Row]:
+        decoder = self._decoder
+        lengths = _ANY_SECONDS if self.runtime.mixes_lengths else _BATCHED_SECONDS
         with _stage("generate", excerpts):
-            rows = self._encode(runtime, excerpts, seconds)
+            rows = self._encode(excerpts, lengths)
             if excerpts[0].words is not None:
                 decoder.take_given_words(rows)
             else:
                 decoder.run_plans(rows)
             if again := [row.excerpt for row in rows if row.kept is Verdict.ENCODE_IN_FULL]:
-                in_full = {row.excerpt: row for row in self._encode(runtime, again, _FULL_SECONDS)}
+                in_full = {row.excerpt: row for row in self._encode(again, [_FULL_SECONDS])}
                 decoder.run_plans(list(in_full.values()))
                 rows = [in_full.get(row.excerpt, row) for row in rows]
             decoder.score(rows)
@@ -162,9 +160,9 @@ class WhisperEngine:
     def recognitions(self, rows: list[Row]) -> list[Recognition]:
         windows = [Untimed(row, self.words_of(row)) for row in rows]
         if self._on_gpu:
-            words = self.timer.time_words(windows, self._each)
+            words = self.timer.time_words(windows, self._cores.map)
         else:  # a CPU gains nothing by a batch, and would pay for its padding
-            words = self._each(lambda window: self.timer.time_words([window])[0], windows)
+            words = self._cores.map(lambda window: self.timer.time_words([window])[0], windows)
         return list(map(_recognition, rows, words, strict=True))
 
     def words_of(self, row: Row) -> list[list[Piece]]:
@@ -185,16 +183,16 @@ class WhisperEngine:
             return []
         return [every[word] for word in group_words([p.text for p in every], row.excerpt.options)]
 
-    def _decoder(self, runtime: Runtime) -> Decoder:
-        return Decoder(runtime, self.vocabulary, self.timer.layers, self.batch_size)
+    def _encode(self, excerpts: Sequence[Excerpt], lengths: Sequence[int]) -> list[Row]:
+        def mel(excerpt: Excerpt) -> Floats:
+            steps = _encoded_seconds(excerpt, lengths) * SAMPLE_RATE // HOP
+            return log_mel(excerpt.samples, self._mel_bands, steps)
 
-    def _encode(self, runtime: Runtime, excerpts: Sequence[Excerpt], seconds: int) -> list[Row]:
         with _stage("encode", excerpts):
-            bands, steps = runtime.mel_bands, seconds * SAMPLE_RATE // HOP
-            mels = self._each(lambda excerpt: log_mel(excerpt.samples, bands, steps), excerpts)
-            rows = list(map(Row, excerpts, runtime.encode(mels), strict=True))
+            mels = self._cores.map(mel, excerpts)
+            rows = list(map(Row, excerpts, self.runtime.encode(mels), strict=True))
         with _stage("language", excerpts):
-            describe(rows, runtime)
+            describe(rows, self.runtime, self.vocabulary.is_multilingual)
         return rows
 
 

@@ -14,10 +14,9 @@ from app.audio.mel import levels
 from app.core.arrays import DeviceArray, Floats, Ints
 from app.core.errors import InvalidOption
 from app.core.options import AlignmentMethod, Options
-from app.engines.whisper.attention import AttentionPass
 from app.engines.whisper.calibration import Calibration, find_calibration
 from app.engines.whisper.decoding import Row
-from app.engines.whisper.runtimes.base import Head
+from app.engines.whisper.runtimes.base import Head, Runtime
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
 from app.text.pieces import Piece
@@ -80,25 +79,29 @@ class WordTimer:
         self,
         weights: Weights,
         vocabulary: Vocabulary,
-        attention: AttentionPass,
+        runtime: Runtime[Any],
         alignment_heads: list[Head],
         data_dir: Path,
     ) -> None:
         self._vocabulary = vocabulary
-        self.attention = attention
+        self._runtime = runtime
+        self.heads_per_layer = int(weights.read("decoder/num_heads"))
         self.layers = weights.layer_count("decoder")
         self.standard_heads = alignment_heads
         if not alignment_heads:
             log.warning("The model lists no alignment_heads; using its upper layers' heads.")
             upper = range(self.layers // 2, self.layers)
-            heads = range(self.attention.heads_per_layer)
+            heads = range(self.heads_per_layer)
             self.standard_heads = [(layer, head) for layer in upper for head in heads]
         self.fingerprint = weights.fingerprint()
         self.calibration = found = find_calibration(self.fingerprint, data_dir)
-        if attention.xp is not np:
-            # Now, so that batches are sized for the memory that is left.
-            attention.load([*self.standard_heads, *(found.heads if found else ())])
-            self.calibration = found and replace(found, readout=found.readout.on(attention.xp))
+        if found and runtime.xp is not np:
+            self.calibration = replace(found, readout=found.readout.on(runtime.xp))
+
+    def load_weights(self, row: Row) -> None:
+        """A runtime may load those that word times need only at their first use."""
+        heads = [*self.standard_heads, *(self.calibration.heads if self.calibration else ())]
+        list(self._attend([Untimed(row, [])], heads))
 
     def method(self, options: Options) -> AlignmentMethod:
         if options.alignment == "calibrated" and self.calibration is None:
@@ -114,9 +117,9 @@ class WordTimer:
         batches: dict[tuple[AlignmentMethod, int], list[Untimed]] = defaultdict(list)
         for window in windows:
             if 0 < len(window.words) <= window.frames:
-                batches[self.method(window.row.excerpt.options), len(window.row.states)].append(
-                    window
-                )
+                batches[
+                    self.method(window.row.excerpt.options), len(window.row.encoding.states)
+                ].append(window)
         timed: dict[Untimed, list[TimedWord]] = {}
         for (method, _), batch in batches.items():
             if self.calibration and method == "calibrated":
@@ -131,8 +134,9 @@ class WordTimer:
     def evidence(self, batch: Sequence[Untimed], heads: list[Head], each: Map = map) -> Evidence:
         samples = [window.row.excerpt.samples for window in batch]
         sounds = each(Sound.of, samples, [window.frames for window in batch])
-        states, extent = self._stack(batch)
-        attention = self.attention.xp.concatenate(list(self._attend(batch, states, heads)))
+        xp, extent = self._runtime.xp, self._extent(batch)
+        states = xp.stack([window.row.encoding.states for window in batch])
+        attention = xp.concatenate(list(self._attend(batch, heads)))
         tokens = [_spoken_tokens(window.words) for window in batch]
         return Evidence.gather(attention, states, list(sounds), tokens, extent)
 
@@ -150,28 +154,25 @@ class WordTimer:
         return spans, readout.token_times(evidence, spans) if asked else []
 
     def _standard(self, batch: list[Untimed]) -> tuple[list[Floats], list[Floats]]:
-        states, extent = self._stack(batch)
-        token_times = standard.row_times(self._attend(batch, states, self.standard_heads), extent)
+        attention = self._attend(batch, self.standard_heads)
+        token_times = standard.row_times(attention, self._extent(batch))
         spans = []
         for window, times in zip(batch, token_times, strict=True):
             rough, sound = times[_spoken_tokens(window.words)], levels(window.row.excerpt.samples)
             spans.append(window.spread(standard.trim_to_sound(rough, sound)))
         return spans, token_times
 
-    def _stack(self, batch: Sequence[Untimed]) -> tuple[DeviceArray, Extent]:
-        xp = self.attention.xp
+    def _extent(self, batch: Sequence[Untimed]) -> Extent:
         rows, frames = np.array([(len(window.tokens) + 1, window.frames) for window in batch]).T
-        return xp.stack([window.row.states for window in batch]), Extent.of(rows, frames, xp)
+        return Extent.of(rows, frames, self._runtime.xp)
 
-    def _attend(
-        self, batch: Sequence[Untimed], states: DeviceArray, heads: list[Head]
-    ) -> Iterator[DeviceArray]:
-        """Each layer's [heads, windows, rows, frames of real audio]. Row k predicts token k."""
+    def _attend(self, batch: Sequence[Untimed], heads: list[Head]) -> Iterator[DeviceArray]:
+        """Each layer's [heads, windows, rows, frames of real audio]."""
         starts = [self._vocabulary.start(w.row.language, w.row.excerpt.options.task) for w in batch]
-        texts = [start + window.tokens for start, window in zip(starts, batch, strict=True)]
+        encodings, texts = [w.row.encoding for w in batch], [w.tokens for w in batch]
         frames = max(window.frames for window in batch)
-        for layer in self.attention(states, texts, heads):
-            yield layer[:, :, len(starts[0]) - 1 :, :frames]
+        for layer in self._runtime.attention(encodings, starts, texts, heads):
+            yield layer[..., :frames]
 
 
 def _timed(words: Words, spans: Floats, token_times: Floats | None) -> list[TimedWord]:

@@ -10,6 +10,7 @@ from app.core.errors import InvalidOption, SetupError
 from app.core.options import Options
 
 CONTEXT_TOKENS = 448
+_MULTILINGUAL_SIZE = 51_865  # English-only models have one token fewer
 _HINT_TOKENS = CONTEXT_TOKENS // 2 - 1
 
 # Byte-level BPE writes printable bytes as themselves, and the others as U+0100 onwards.
@@ -19,17 +20,19 @@ _TO_LATIN_1 = {256 + rank: byte for rank, byte in enumerate(_OTHERS)}
 
 
 class Vocabulary:
-    def __init__(self, folder: Path, multilingual: bool) -> None:
+    def __init__(self, folder: Path, size: int) -> None:
         path = folder / "tokenizer.json"
         if not path.exists():
             raise SetupError(f"{folder} has no tokenizer.json; copy it from the original model.")
         self._tokenizer: Any = Tokenizer.from_file(str(path))
         self._tokenizer.encode_special_tokens = True  # "<|en|>" in a user's text is text
-        self._multilingual = multilingual
+        self.is_multilingual = size >= _MULTILINGUAL_SIZE
         self.end_of_text = self._special("endoftext")
-        language_ids = range(self._special("startoftranscript") + 1, self._special("translate"))
-        codes = [str(self._tokenizer.id_to_token(token))[2:-2] for token in language_ids]
-        self.languages: list[str] = codes if multilingual else ["en"]
+        self.start_of_text = self._special("startoftranscript")
+        self.no_speech = self._special("notimestamps") - 1  # its name differs between models
+        self.language_ids = list(range(self.start_of_text + 1, self._special("translate")))
+        codes = [str(self._tokenizer.id_to_token(token))[2:-2] for token in self.language_ids]
+        self.languages: list[str] = codes if self.is_multilingual else ["en"]
 
     def _special(self, name: str) -> int:
         return int(self._tokenizer.token_to_id(f"<|{name}|>"))
@@ -48,7 +51,7 @@ class Vocabulary:
 
     def start(self, language: str, task: str) -> list[int]:
         """What precedes the text. Timestamp tokens are not asked for: word times give better."""
-        names = ["startoftranscript", *([language, task] * self._multilingual), "notimestamps"]
+        names = ["startoftranscript", *([language, task] * self.is_multilingual), "notimestamps"]
         return [self._special(name) for name in names]
 
     def hints(self, options: Options, previous_text: str = "", style: str = "") -> list[int]:

@@ -1,7 +1,9 @@
-"""Reads the named arrays of a CTranslate2 model.bin, so that one file serves both decoders."""
+"""Reads the named arrays of a CTranslate2 model.bin, so that one file serves every runtime."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -30,6 +32,17 @@ def _string(file: BinaryIO) -> str:
     return file.read(_number(file, "H"))[:-1].decode()
 
 
+def _as_floats(stored: NDArray[Any], scale: NDArray[Any] | None, xp: Any, rows: Any) -> DeviceArray:
+    values = xp.asarray(stored[rows])
+    if values.dtype == np.uint16:
+        values = (values.astype("uint32") << 16).view("float32")
+    values = values.astype("float32")
+    if scale is not None:
+        scale = scale[rows] if scale.ndim else scale
+        values /= xp.asarray(scale.reshape(scale.shape + (1,) * (values.ndim - scale.ndim)))
+    return values
+
+
 class Weights:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -45,27 +58,41 @@ class Weights:
             for _ in range(_number(file, "I")):
                 alias, name = _string(file), _string(file)
                 self._entries[alias] = self._entries[name]
+                if scale := self._entries.get(f"{name}_scale"):
+                    self._entries[f"{alias}_scale"] = scale
 
     def _stored(self, name: str) -> NDArray[Any]:
         entry = self._entries[name]
         flat = np.memmap(self._path, entry.dtype, "r", entry.offset, int(np.prod(entry.shape)))
         return np.asarray(flat).reshape(entry.shape)
 
+    def _scale(self, name: str) -> NDArray[Any] | None:
+        """What integers were multiplied by: one number for each row, or one for all."""
+        has_scale = self._entries[name].dtype.startswith("int") and f"{name}_scale" in self._entries
+        return self._stored(f"{name}_scale") if has_scale else None
+
     def read(self, name: str, rows: Any = ..., xp: Any = np) -> DeviceArray:
         """The array, or some of its rows, as float32, where `xp` keeps its arrays."""
-        stored = xp.asarray(self._stored(name)[rows])
-        if stored.dtype == np.uint16:
-            stored = (stored.astype("uint32") << 16).view("float32")
-        values = stored.astype("float32")
-        if stored.dtype.kind == "i" and f"{name}_scale" in self._entries:
-            scale = self._stored(f"{name}_scale")  # one for each row, or one for all
-            scale = scale[rows] if scale.ndim else scale
-            values /= xp.asarray(scale.reshape(scale.shape + (1,) * (values.ndim - scale.ndim)))
-        return values
+        return _as_floats(self._stored(name), self._scale(name), xp, rows)
+
+    def rows(self, name: str) -> Callable[[Any], DeviceArray]:
+        """As `read`, for an array of which a few rows are read very often."""
+        return partial(_as_floats, self._stored(name), self._scale(name), np)
+
+    def read_int8(self, name: str) -> tuple[NDArray[np.int8], Floats]:
+        """The array, and what each row is to be multiplied by."""
+        if self._entries[name].dtype == "int8" and (scale := self._scale(name)) is not None:
+            return self._stored(name), 1 / scale.astype(np.float32)
+        values = self.read(name)
+        steps = abs(values).reshape(len(values), -1).max(axis=1) / 127 + np.float32(1e-20)
+        return np.rint(values.T / steps).T.astype(np.int8, order="C"), steps
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return self._entries[name].shape
 
     @property
     def width(self) -> int:
-        return self._entries["decoder/layer_norm/gamma"].shape[0]
+        return self.shape("decoder/layer_norm/gamma")[0]
 
     def layer_count(self, stack: str) -> int:
         return next(

@@ -26,7 +26,7 @@ _SHORTEST_SECONDS = 0.22  # of speech in a stretch: a brief "yes"
 _MISSED_SECONDS = 0.6
 _UNTRANSLATED_CHUNKS = chunks_in(4)
 
-_SECONDS_PER_LETTER = 0.13  # the slowest that a word is expected to be said, and then
+_SECONDS_PER_LETTER = 0.1  # the slowest that a word is expected to be said, and then
 _DRAWL_SECONDS = 0.7
 _CLUMP_GAP_SECONDS = 0.4
 _MOST_STRAYS = 3  # words together. More than that are where they belong.
@@ -111,7 +111,8 @@ def _doubted(window: Window, words: list[HeardWord]) -> list[HeardWord]:
         if len(clump) <= _MOST_STRAYS:
             near = under(window, clump, _CLUMP_GAP_SECONDS, _CLUMP_GAP_SECONDS)
             is_unfinished = after < len(words) and not ends_clause(clump[-1].timed.text)
-            if (near & skipped).any() or (is_unfinished and gaps[after - 1] > _FAR_SECONDS):
+            gap = gaps[after - 1] if is_unfinished else 0  # to the rest of its sentence
+            if ((near | under(window, clump[-1:], lag=gap)) & skipped).any() or gap > _FAR_SECONDS:
                 is_doubted[first:after] = [True] * len(clump)
     if any(is_doubted) and skipped.sum() > _SCATTERED_RATIO * under(window, words).sum():
         return words  # so few, for so much speech, that any of them may be anywhere

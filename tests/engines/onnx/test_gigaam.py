@@ -88,8 +88,8 @@ def test_a_window_gives_the_same_in_a_batch_as_alone(name, model):
     excerpts = [
         Excerpt(part, Options(), None) for part in (samples, samples[:21_000], samples[:30])
     ]
-    alone = [model.engine.recognise([excerpt], alone=True)[0] for excerpt in excerpts]
-    assert model.engine.recognise(excerpts, alone=False) == alone
+    alone = [model.engine.recognise([excerpt])[0] for excerpt in excerpts]
+    assert model.engine.recognise(excerpts) == alone
     assert len(alone[0].words) > len(alone[1].words) > len(alone[2].words) == 0
 
 

@@ -6,6 +6,7 @@ from huggingface_hub import hf_hub_download
 from piper_tts import PiperVoice
 from rapidfuzz.distance import Levenshtein
 
+from app.core.languages import likeliest_languages
 from app.engines.onnx.catalogue import VARIANTS
 from app.engines.onnx.language import LanguageGuesser
 from benchmarks.onnx_models.harness import load, transcribe
@@ -51,9 +52,10 @@ def test_align_gives_no_time_to_a_word_that_was_not_said(wav2vec2, clip, extra):
 
 def test_a_multilingual_models_language_is_told_from_its_text():
     guesser = LanguageGuesser(VARIANTS["parakeet-tdt-0.6b-v3"].languages)
-    assert guesser.guess(SENTENCES[0], ())[0] == "en"
-    assert guesser.guess(RUSSIAN[0], ())[0] == "ru"
-    assert guesser.guess(RUSSIAN[0], ("de", "uk")) == ("uk", pytest.approx(1, abs=0.05))
+    english, russian = map(guesser.odds, (SENTENCES[0], RUSSIAN[0]))
+    assert likeliest_languages(english, ())[0][0] == "en"
+    assert likeliest_languages(russian, ())[0][0] == "ru"
+    assert likeliest_languages(russian, ("de", "uk"))[0] == ("uk", pytest.approx(1, abs=0.05))
 
 
 def fetch_or_skip(repository, file):

@@ -8,10 +8,8 @@ import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
 from app.audio.mel import log_mel
-from app.engines.whisper.attention import AttentionPass, float_linear
 from app.engines.whisper.checkpoint import locate
-from app.engines.whisper.int8 import int8_linear
-from app.engines.whisper.runtimes.base import Search
+from app.engines.whisper.runtimes.attention_pass import AttentionPass
 from app.engines.whisper.runtimes.ctranslate import CTranslate2
 from app.engines.whisper.vocabulary import Vocabulary
 from app.engines.whisper.weights import Weights
@@ -24,9 +22,10 @@ from tests.speech import RATE, SENTENCES, speak
 @pytest.mark.parametrize("sentences", [2, 7], ids=["few tokens", "more than a head is wide"])
 def test_attention_reproduces_the_path_of_align(settings, sentences):
     folder = locate("tiny", "float32", settings.cache_dir)
-    runtime, vocabulary = CTranslate2(folder, "cpu", "float32", 1, 2), Vocabulary(folder, True)
+    runtime, vocabulary = CTranslate2(folder, "cpu", "float32", 1, 2), Vocabulary(folder, 51_865)
     samples = speak(SENTENCES[:sentences])[0]
-    states, frames = np.stack(runtime.encode([log_mel(samples, 80, 3000)])), len(samples) // 320
+    [encoding], frames = runtime.encode([log_mel(samples, 80, 3000)]), len(samples) // 320
+    states = encoding.states[None]
     start, text = (
         vocabulary.start("en", "transcribe"),
         vocabulary.encode(" " + " ".join(SENTENCES[:sentences])),
@@ -50,27 +49,8 @@ def test_attention_reproduces_the_path_of_align(settings, sentences):
     assert dtw(-matrix[len(start) - 1 : -1]).tolist() == [entries[row] for row in sorted(entries)]
 
 
-def test_scoring_a_text_gives_the_probabilities_of_generating_it(engine):
-    runtime, start = engine.runtime, engine.vocabulary.start("en", "transcribe")
-    states = np.stack(runtime.encode([log_mel(speak(SENTENCES[:2])[0], 80, 3000)]))
-    [generated] = runtime.decode(states, [start], Search(100))
-    [scores] = runtime.score(states, [start], [generated.tokens])
-    assert scores == pytest.approx(generated.probabilities, abs=0.1)
-
-
 @pytest.mark.parametrize("bands", [80, 128])
 def test_mel_equals_faster_whispers_on_padded_audio(bands):
     samples = speak(SENTENCES[:1])[0][:-8100]
     expected = FeatureExtractor(bands)(np.pad(samples, (0, 30 * RATE - len(samples))), padding=0)
     assert np.allclose(log_mel(samples, bands, 3000), expected, atol=1e-3)
-
-
-def test_the_int8_pass_stays_close_to_the_float_one(engine, settings):
-    weights = Weights(locate("tiny", "int8", settings.cache_dir) / "model.bin")
-    [states] = engine.runtime.encode([log_mel(speak(SENTENCES[:2])[0], 80, 1500)])
-    tokens = engine.vocabulary.start("en", "transcribe") + engine.vocabulary.encode(SENTENCES[0])
-    exact, quick = (
-        next(AttentionPass(weights, np, linear)(states[None], [tokens], [(3, 0), (3, 4)]))
-        for linear in (float_linear, int8_linear)
-    )
-    assert abs(exact - quick).sum(axis=3).mean() < 0.1

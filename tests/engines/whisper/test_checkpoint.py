@@ -30,7 +30,7 @@ def load(settings, model, **changes):
 
 
 def text_of(engine, clip):
-    [result] = engine.recognise([Excerpt(read_samples(clip), Options(), None)], True)
+    [result] = engine.recognise([Excerpt(read_samples(clip), Options(), None)])
     return plain("".join(word.text for word in result.words))
 
 
@@ -82,7 +82,7 @@ def test_a_ctranslate2_folder_with_no_alignment_heads(settings, clip, tmp_path, 
     excerpt = Excerpt(
         read_samples(clip), options, "en", plan=Effort(options, lambda _: [("en", 1)])
     )
-    [result] = load(settings, folder).recognise([excerpt], True)
+    [result] = load(settings, folder).recognise([excerpt])
     assert "no alignment_heads" in caplog.text
     assert plain("".join(word.text for word in result.words)) == plain(" ".join(SENTENCES[:2]))
 

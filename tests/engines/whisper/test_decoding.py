@@ -6,14 +6,14 @@ from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.engines.base import Excerpt
 from app.engines.whisper import decoding
-from app.engines.whisper.decoding import merge_alike, without_loop
+from app.engines.whisper.decoding import without_loop
 from app.engines.whisper.engine import WhisperEngine
-from app.engines.whisper.runtimes.base import FULL_FRAMES
-from app.engines.whisper.runtimes.ctranslate import CTranslate2
+from app.engines.whisper.runtimes.cpu.runtime import CpuRuntime
+from app.engines.whisper.runtimes.ctranslate import merge_alike
 from app.pipeline.language import Expectation
 from app.pipeline.repair.effort import Effort, loops
 from tests.pipeline.test_field_reports import espeak
-from tests.speech import RATE, SENTENCES, plain, speak
+from tests.speech import SENTENCES, plain, speak
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def planned(samples, options, language, **effort):
 
 
 def hear(engine, samples, language="en", **options):
-    return engine.recognise([planned(samples, Options(**options), language)], True)[0]
+    return engine.recognise([planned(samples, Options(**options), language)])[0]
 
 
 def text(result):
@@ -50,38 +50,19 @@ def test_batch_mates_change_nothing(engine, samples):
         Excerpt(noisy, Options(prompt="Guten Tag", temperature=Options().temperature), "de"),
     ]
     assert engine.batch_key(excerpts[0]) == engine.batch_key(excerpts[1])
-    [alone], together = engine.recognise(excerpts[:1], True), engine.recognise(excerpts, False)[0]
+    [alone], together = engine.recognise(excerpts[:1]), engine.recognise(excerpts)[0]
     assert text(alone) == text(together)
     assert [w.start for w in alone.words] == pytest.approx(
         [w.start for w in together.words], abs=0.005
     )
 
 
-def test_a_lone_request_is_the_same_after_full_batches_took_its_copy(
-    settings, samples, monkeypatch
-):
-    engine = WhisperEngine(settings.model_copy(update={"threads": 2}))
-    used, encode = [], CTranslate2.encode
-    monkeypatch.setattr(CTranslate2, "encode", lambda *call: used.append(call[0]) or encode(*call))
-    before = hear(engine, samples)
-    full = np.pad(samples, (0, 25 * RATE - len(samples)))
-    engine.recognise([Excerpt(full, Options(), "en") for _ in range(3)], False)
-    assert hear(engine, samples) == before
-    assert used[1] is engine.runtime and len(set(used)) == 3
-
-
-def test_small_reads_fewer_frames_and_loses_nothing(settings, monkeypatch):
-    engine = WhisperEngine(settings.model_copy(update={"model": "small", "threads": 1}))
-    frames, decode = [], CTranslate2.decode
-
-    def recording(runtime, states, *rest):
-        frames.append(len(states[0]))
-        return decode(runtime, states, *rest)
-
-    monkeypatch.setattr(CTranslate2, "decode", recording)
+@pytest.mark.parametrize("runtime", ["onnx", "ctranslate2"])
+def test_small_hears_a_full_window(settings, runtime):
+    """CTranslate2 gives so deep a decoder fewer frames to read."""
+    engine = WhisperEngine(settings.model_copy(update={"model": "small", "runtime": runtime}))
     samples, spans = speak(SENTENCES[:7])
     words = hear(engine, samples).words
-    assert frames == [FULL_FRAMES * 2 // 3]
     assert plain("".join(word.text for word in words)) == plain(" ".join(SENTENCES[:7]))
     assert (words[0].start, words[-1].end) == pytest.approx((spans[0][0], spans[-1][1]), abs=0.1)
 
@@ -89,13 +70,13 @@ def test_small_reads_fewer_frames_and_loses_nothing(settings, monkeypatch):
 @pytest.fixture
 def calls(monkeypatch):
     """The rows, beams and temperature of each generation."""
-    calls, decode = [], CTranslate2.decode
+    calls, decode = [], CpuRuntime.decode
 
     def recording(runtime, states, prompts, search):
         calls.append((len(prompts), search.beams, search.temperature))
         return decode(runtime, states, prompts, search)
 
-    monkeypatch.setattr(CTranslate2, "decode", recording)
+    monkeypatch.setattr(CpuRuntime, "decode", recording)
     return calls
 
 
@@ -105,7 +86,7 @@ def test_only_the_row_that_fails_climbs_the_ladder(engine, samples, calls):
         planned(samples, Options(**ladder, compression_ratio_threshold=limit), "en")
         for limit in (2.4, 0.1)
     ]
-    results = engine.recognise(excerpts, False)
+    results = engine.recognise(excerpts)
     assert calls[0] == (2, 1, 0)
     assert calls[-3:] == [(1, 5, 0), (1, 1, 0.3), (1, 1, 0.6)]
     assert [
@@ -121,12 +102,12 @@ def test_the_ladder_ends_where_it_finds_nothing_likelier(engine, samples, calls)
 
 def test_a_loop_is_not_searched_if_its_window_will_be_halved(engine, samples, calls):
     excerpt = planned(samples, Options(compression_ratio_threshold=0.1), "en", can_halve=True)
-    assert loops(engine.recognise([excerpt], True)[0].outcome, excerpt.options)
+    assert loops(engine.recognise([excerpt])[0].outcome, excerpt.options)
     assert set(calls) == {(1, 1, 0)}
 
 
 def test_a_close_second_language_wins_if_its_text_is_better(engine, samples, monkeypatch):
-    monkeypatch.setattr(CTranslate2, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
+    monkeypatch.setattr(CpuRuntime, "detect_languages", lambda *_: [{"cy": 0.6, "en": 0.4}])
     result = hear(engine, samples, None, log_prob_threshold=0, temperature=[0])
     assert (result.language, result.language_probability) == ("en", pytest.approx(0.4))
 

@@ -8,7 +8,7 @@ import threading
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from onnxruntime import OrtValue
 
 from app.core.arrays import DeviceArray, Floats
@@ -19,47 +19,35 @@ from app.hardware.cuda import ONNX_PROVIDERS
 _END = np.iinfo(np.int64).max
 
 
-class _Graph:
+class _Graph(graphs.Builder):
     """The nodes from "mel", [windows, steps, bands], to "states", [windows, frames, width].
 
     Weights are the graph's inputs, so that they go from the file to the card with no copy between.
     """
 
     def __init__(self, weights: Weights, xp: Any) -> None:
+        super().__init__()
         self._weights, self._xp = weights, xp
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
         self.arrays: dict[str, DeviceArray] = {}
 
         heads = int(weights.read("encoder/num_heads"))
         layers = [f"layer_{index}" for index in range(weights.layer_count("encoder"))]
         norms = [*(f"{layer}/self_attention/layer_norm" for layer in layers), "layer_norm"]
-        x = self._node("Cast", "mel", to=TensorProto.FLOAT16)
+        x = self.node("Cast", "mel", to=TensorProto.FLOAT16)
         x = self._convolve(self._convolve(x, "conv1", stride=1), "conv2", stride=2)
-        frames = self._node("Shape", x, start=1, end=2)
+        frames = self.node("Shape", x, start=1, end=2)
         positions = self._weight("position_encodings/encodings")
-        x = self._node("Add", x, self._node("Slice", positions, self._numbers(0), frames))
+        x = self.node("Add", x, self.node("Slice", positions, self.numbers(0), frames))
         gain, shift = (self._weight(f"{norms[0]}/{part}") for part in ("gamma", "beta"))
-        normed = self._node("LayerNormalization", x, gain, shift)
+        normed = self.node("LayerNormalization", x, gain, shift)
         for layer, next_norm in zip(layers, norms[1:], strict=True):
             attention, ffn = f"{layer}/self_attention", f"{layer}/ffn"
             fused = self._linear(f"{attention}/linear_0")
-            heard = self._node("Attention", normed, *fused, num_heads=heads, own=True)
+            heard = self.node("Attention", normed, *fused, num_heads=heads, own=True)
             normed, x = self._add(x, heard, f"{attention}/linear_1", f"{ffn}/layer_norm")
             hidden = self._gelu(normed, f"{ffn}/linear_0")
             normed, x = self._add(x, hidden, f"{ffn}/linear_1", next_norm)
         self.nodes.append(helper.make_node("Identity", [normed], ["states"]))
-
-    def _node(self, operator: str, *inputs: str, own: bool = False, **attributes: Any) -> str:
-        """Adds a node, and names its output. `own` is for ONNX Runtime's own operators."""
-        output, domain = f"node_{len(self.nodes)}", graphs.MICROSOFT if own else ""
-        self.nodes.append(helper.make_node(operator, inputs, [output], domain=domain, **attributes))
-        return output
-
-    def _numbers(self, *values: int) -> str:
-        name = f"constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.array(values, np.int64), name))
-        return name
 
     def _weight(self, name: str) -> str:
         array = self._weights.read(f"encoder/{name}", xp=self._xp)
@@ -73,24 +61,24 @@ class _Graph:
 
     def _gelu(self, x: str, linear: str) -> str:
         weight, bias = self._linear(linear)
-        return self._node("BiasGelu", self._node("MatMul", x, weight), bias, own=True)
+        return self.node("BiasGelu", self.node("MatMul", x, weight), bias, own=True)
 
     def _convolve(self, x: str, name: str, stride: int) -> str:
         """As a matrix product, since cuDNN would plan a convolution anew for each shape."""
-        padded = self._node("Pad", x, self._numbers(0, 1, 0, 0, 1, 0))
+        padded = self.node("Pad", x, self.numbers(0, 1, 0, 0, 1, 0))
         taps = [
-            self._node("Slice", padded, *map(self._numbers, (start, end, 1, stride)))
+            self.node("Slice", padded, *map(self.numbers, (start, end, 1, stride)))
             for start, end in [(0, -2), (1, -1), (2, _END)]
         ]
-        return self._gelu(self._node("Concat", *taps, axis=2), name)
+        return self._gelu(self.node("Concat", *taps, axis=2), name)
 
     def _add(self, x: str, change: str, linear: str, norm: str) -> tuple[str, str]:
         """`x + linear(change)`, with and without the normalisation that comes next."""
         weight, bias = self._linear(linear)
-        product = self._node("MatMul", change, weight)
+        product = self.node("MatMul", change, weight)
         gain, shift = self._weight(f"{norm}/gamma"), self._weight(f"{norm}/beta")
         inputs = product, x, gain, shift, bias
-        normed = self._node("SkipLayerNormalization", *inputs, epsilon=1e-5, own=True)
+        normed = self.node("SkipLayerNormalization", *inputs, epsilon=1e-5, own=True)
         self.nodes[-1].output.extend(["", "", total := f"{normed}_total"])
         return normed, total
 
