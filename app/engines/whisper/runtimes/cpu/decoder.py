@@ -76,6 +76,7 @@ class Decoder:
 
     def run[T](self, step: Callable[[Any], T], work: int) -> T:
         """Gives `step` the session to use. Its time grows with `work`."""
+        self._cores.stand_aside()
         if self._threads == 1 or self._cores.count < self._threads - 1:
             return step(self._sessions[0])
         self._steps += 1

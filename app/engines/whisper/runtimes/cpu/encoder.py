@@ -28,6 +28,9 @@ _RUN_FRAMES = 190  # at most
 _NEAR_FRAMES = 60
 _LEAST_DEPTH_TO_PAIR = 6  # tiny has too few layers to make up for it
 
+type Inputs = dict[str, Floats]
+type Outputs = list[Floats]
+
 
 @dataclass(frozen=True, eq=False)
 class CpuEncoding(Encoding):
@@ -68,6 +71,7 @@ class Encoder:
         self._depth = weights.layer_count("encoder")
         self._positions = weights.read("encoder/position_encodings/encodings")
         self._dtype = "int8" if is_int8 else "float32"
+        self._may_pair = is_int8 and self._depth >= _LEAST_DEPTH_TO_PAIR
         graph = Graph(weights, is_int8=False)  # a mel would lose too much in int8
         heard = graph.gelu(graph.linear("taps", "encoder/conv1"))
         self._convolve = graph.session(_floats("taps"), _floats(heard))
@@ -107,41 +111,52 @@ class Encoder:
         outputs = {_by_head(graph, audio, self._heads): self._dtype, steps: "float32"}
         return graph.session(_floats("states"), outputs)
 
-    def _in_runs(
-        self, stage: Any, inputs: Callable[[slice], dict[str, Floats]], frames: int
-    ) -> list[Floats]:
-        parts = self._cores.map(lambda run: stage.run(None, inputs(run)), _runs(frames))
-        return [np.concatenate(output, axis=-2) for output in zip(*parts, strict=True)]
+    def _seen_by(self, runs: list[slice], memories: list[Floats]) -> Callable[[slice], Inputs]:
+        """From each run's keys and values, what any one run attends to."""
+        frames, (_, heads, _, head_width) = runs[-1].stop, memories[0].shape
+        memory = np.empty((2, heads, frames, head_width), np.float32)
+        pairs = np.empty((2, heads, frames // 2, head_width), np.float32)
+        reach = _NEAR_FRAMES if self._may_pair else frames
 
-    def _attending(self, x: Floats, queries: Floats, memory: Floats) -> Callable[[slice], Any]:
-        frames = len(x)
-        pairs = (memory[:, :, ::2] + memory[:, :, 1::2]) * np.float32(0.5)
-        may_pair = self._dtype == "int8" and self._depth >= _LEAST_DEPTH_TO_PAIR
-        reach = _NEAR_FRAMES if may_pair else frames
+        def gather(run: slice, own: Floats) -> None:
+            memory[:, :, run] = own
+            pairs[:, :, run.start // 2 : run.stop // 2] = (own[:, :, ::2] + own[:, :, 1::2]) * 0.5
 
-        def inputs(run: slice) -> dict[str, Floats]:
+        def seen_by(run: slice) -> Inputs:
             first, after = max(run.start - reach, 0), min(run.stop + reach, frames)
             parts = memory[:, :, first:after], pairs[:, :, : first // 2], pairs[:, :, after // 2 :]
             seen: Floats = np.concatenate(parts, axis=2)
             bias = np.zeros((1, 1, run.stop - run.start, seen.shape[2]), np.float32)
             bias[..., after - first :] = np.log(2)  # a pair counts twice
-            own = {"x": x[run], "queries": queries[run]}
-            return own | {"keys": seen[:1], "values": seen[1:], "bias": bias}
+            return {"keys": seen[:1], "values": seen[1:], "bias": bias}
 
-        return inputs
+        self._cores.map(gather, runs, memories)
+        return seen_by
+
+    def _layer(self, stage: Any, runs: list[slice], made: list[Outputs]) -> list[Outputs]:
+        seen_by = self._seen_by(runs, [memory for *_, memory in made])
+
+        def work(run: slice, before: Outputs) -> Any:
+            return stage.run(None, {"x": before[0], "queries": before[1]} | seen_by(run))
+
+        return self._cores.map(work, runs, made)
 
     def __call__(self, mel: Floats) -> CpuEncoding:
-        taps = _neighbours(mel.T, 1)
-        [x] = self._in_runs(self._convolve, lambda run: {"taps": flat(taps[run])}, len(taps))
-        taps, frames = _neighbours(x, 2), len(x) // 2
-        made = self._in_runs(
-            self._stages[0],
-            lambda run: {"taps": flat(taps[run]), "positions": self._positions[run]},
-            frames,
+        each, taps = self._cores.map, _neighbours(mel.T, 1)
+        made = each(
+            lambda run: self._convolve.run(None, {"taps": flat(taps[run])}), _runs(len(taps))
         )
-        for stage in self._stages[1:]:
-            made = self._in_runs(stage, self._attending(*made), frames)
-        [x] = made
+        taps = _neighbours(np.concatenate([heard for [heard] in made]), 2)
+        runs, (first, *later) = _runs(len(taps)), self._stages
+        made = each(
+            lambda run: first.run(
+                None, {"taps": flat(taps[run]), "positions": self._positions[run]}
+            ),
+            runs,
+        )
+        for stage in later:
+            made = self._layer(stage, runs, made)
+        x = np.concatenate([states for [states] in made])
         by_layer = self._cores.map(lambda stage: stage.run(None, {"states": x}), self._for_decoder)
         audio, steps = map(np.stack, zip(*by_layer, strict=True))
         return CpuEncoding(x, audio, steps.reshape(len(steps), 2, -1))
