@@ -9,6 +9,7 @@ from app.core.task import Task, until_done
 from app.engines.whisper.engine import WhisperEngine
 from app.worker.client import Worker
 from tests.server import run_server
+from tests.speakers.weights import embedding_model
 from tests.speech import SENTENCES, speak, write
 
 
@@ -26,7 +27,8 @@ def long_clip(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def settings(tmp_path_factory):
-    return Settings(model="tiny", data_dir=tmp_path_factory.mktemp("data"))
+    data_dir = tmp_path_factory.mktemp("data")
+    return Settings(model="tiny", data_dir=data_dir, speaker_model=str(embedding_model()))
 
 
 @pytest.fixture(scope="session")
@@ -66,7 +68,9 @@ def transcribe_with_base(settings):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with run_server(tmp_path_factory.mktemp("data")) as server:
+    with run_server(
+        tmp_path_factory.mktemp("data"), "--speaker-model", embedding_model()
+    ) as server:
         yield server
 
 

@@ -14,6 +14,7 @@ def check_invariants(transcript):
         assert segment.words
         spelled = "".join(word.word for word in segment.words)
         assert spelled.replace(" ", "") == segment.text.replace(" ", "")
+        assert {word.speaker for word in segment.words} == {segment.speaker}
         spoken = [word for word in segment.words if word.start is not None]
         edges = (spoken[0].start, spoken[-1].end) if spoken else (None, None)
         assert (segment.start, segment.end) == edges

@@ -1,6 +1,7 @@
 """Speech for tests, synthesised by Piper, and ways to write it to files."""
 
 from functools import cache
+from itertools import cycle
 
 import av
 import numpy as np
@@ -26,9 +27,12 @@ SENTENCES = [
 ]
 
 
+VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
+
+
 @cache
-def _voice():
-    name = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+def _voice(number):
+    name = f"en/{VOICES[number].replace('-', '/')}/{VOICES[number]}.onnx"
     model, config = (hf_hub_download("rhasspy/piper-voices", name + end) for end in ("", ".json"))
     return PiperVoice.load(model, config)
 
@@ -38,10 +42,14 @@ def resample(samples, rate, new_rate):
     return (np.fft.irfft(np.fft.rfft(samples), size) * size / len(samples)).astype(np.float32)
 
 
-@cache
-def say(text):
+def say(text, voice=0):
     """16 kHz samples, the same every time, with no silence at either end."""
-    chunks = list(_voice().synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0)))
+    return _said(text, voice)
+
+
+@cache
+def _said(text, voice):
+    chunks = list(_voice(voice).synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0)))
     samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
     samples = resample(samples, chunks[0].sample_rate, RATE) * 0.6
     loud = np.flatnonzero(abs(samples) > 0.005)
@@ -52,12 +60,12 @@ def silence(seconds):
     return np.zeros(round(seconds * RATE), np.float32)
 
 
-def speak(sentences, pause=0.5, lead=0.3):
-    """Samples, and each sentence's true (start, end)."""
+def speak(sentences, pause=0.5, lead=0.3, voices=(0,)):
+    """Samples, and each sentence's true (start, end). The voices take turns."""
     parts, spans = [silence(lead)], []
-    for sentence in sentences:
+    for sentence, voice in zip(sentences, cycle(voices)):
         start = sum(map(len, parts)) / RATE
-        parts += [say(sentence), silence(pause)]
+        parts += [say(sentence, voice), silence(pause)]
         spans.append((start, start + len(parts[-2]) / RATE))
     return np.concatenate(parts), spans
 

@@ -3,17 +3,17 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from app.api.exchange import OpenExchange
 from app.api.forms import form_body
 from app.api.replies import json_reply, rendered, text_content
 from app.api.whisper_json import VerboseSegment, language_name, verbose_segment
-from app.core.errors import InvalidOption
 from app.core.options import Fields, Options
 from app.core.task import Task
 from app.core.transcript import Segment, Transcript, Word
 from app.formats import FormatOptions
+from app.formats.names import named
 
 router = APIRouter(tags=["whisper-asr-webservice"])
 
@@ -41,23 +41,24 @@ class AsrQuery(DetectQuery, FormatOptions):
     """Voice detection."""
     word_timestamps: bool = False
     """Changes nothing: `json` always has its words."""
-    diarize: bool = Field(False, json_schema_extra={"const": False})
-    """Speakers are not told apart, so `true` is refused."""
+    diarize: bool = False
+    """Tell speakers apart."""
+    min_speakers: int | None = None
+    """At least so many people speak."""
+    max_speakers: int | None = None
+    """At most so many people speak."""
     channels: Literal["mix", "separate"] = "mix"
     """`separate` transcribes each channel by itself."""
     track: int | None = None
     """Which audio track, counting from 0."""
 
     def options(self) -> Options:
-        if self.diarize:
-            raise InvalidOption(
-                "diarize: speakers are not told apart here. If each has a channel, use "
-                "channels=separate.",
-                "diarize",
-            )
-        shared = self.model_dump(include={"task", "language", "channels", "track"})
+        names = {"task", "language", "channels", "track", "diarize"}
+        if self.diarize:  # some clients send the counts regardless
+            names |= {"min_speakers", "max_speakers"}
+        shared = self.model_dump(include=names)
         renamed = {"prompt": self.initial_prompt, "vad": self.vad_filter}
-        return self.with_needed_times(Options.parse(shared | renamed))
+        return self.with_needs(Options.parse(shared | renamed))
 
 
 class AsrSegment(VerboseSegment):
@@ -87,7 +88,7 @@ async def asr(exchange: OpenExchange, query: Annotated[AsrQuery, Query()]) -> Re
     def respond(transcript: Transcript) -> Response:
         if query.output != "json":
             return rendered(transcript, query.output, query)
-        segments = [_with_words(segment) for segment in transcript.segments]
+        segments = [_with_words(it) for it in named(transcript, query.speaker_names).segments]
         language = _code(transcript)
         return json_reply(AsrResult(text=transcript.text, language=language, segments=segments))
 

@@ -154,7 +154,7 @@ def _to_store(form: JobForm) -> StoredRequest:
     if "text" in form.model_fields_set:
         read_script(form.text)  # to refuse it now
     return StoredRequest(
-        options=part_of(form, Options),
+        options=form.with_needs(part_of(form, Options), [form.format]),
         text=form.text.decode() or None,
         format=form.format,
         format_options=part_of(form, FormatOptions),

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -17,7 +18,8 @@ from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.core.task import Done, Event, Progress, Task
 from app.core.transcript import Transcript
-from app.formats import MEDIA_TYPES, read_transcript
+from app.formats import MEDIA_TYPES, read_transcript, render
+from app.formats.names import named_channel
 from app.formats.script import Script, read_script
 
 router = APIRouter(tags=["transcription"])
@@ -69,7 +71,9 @@ async def convert(request: Request) -> Response:
 async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None) -> Response:
     form: TranscribeForm = upload.fields
     task = Task(
-        upload.path, form.with_needed_times(part_of(form, Options)), script.text if script else None
+        upload.path,
+        form.with_needs(part_of(form, Options), [form.format]),
+        script.text if script else None,
     )
     if not form.stream:
         return await exchange.reply(
@@ -78,12 +82,14 @@ async def _answer(exchange: Exchange, upload: Upload[Any], script: Script | None
     if form.format != "json":
         message = "format: a stream is JSON. Leave format out, and send its result to /convert."
         raise InvalidOption(message, "format")
-    return await exchange.stream(task, form.model, _encode)
+    return await exchange.stream(task, form.model, partial(_encode, form))
 
 
-def _encode(event: Event) -> bytes:
+def _encode(form: TranscribeForm, event: Event) -> bytes:
     if isinstance(event, Progress):
         return format_sse_event(event="progress", data_str=json.dumps(asdict(event)))
     if isinstance(event, Done):
-        return format_sse_event(event="done", data_str=event.transcript.model_dump_json())
+        return format_sse_event(event="done", data_str=render(event.transcript, "json", form))
+    if any(form.speaker_names) and not form.diarize:
+        event = named_channel(event, form.speaker_names)
     return format_sse_event(event="segment", data_str=event.model_dump_json())

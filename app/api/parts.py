@@ -2,6 +2,7 @@
 nameless copy, which the worker process cannot open."""
 
 import re
+from collections import Counter
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
@@ -12,6 +13,7 @@ from app.core.errors import InvalidOption, TooLarge
 MAX_PARTS = 1000
 MAX_OPTIONS_BYTES = 64 << 10
 MAX_TEXT_BYTES = 8 << 20
+_LARGE_FIELDS = {"text": MAX_TEXT_BYTES, "known_speaker_references": 16 << 20}
 
 _LIST_MARK = re.compile(r"\[\d*\]$")
 
@@ -27,7 +29,7 @@ class Parts:
         self._header_name = self._header_value = self._disposition = b""
         self._name = ""
         self._is_file = self._ended = False
-        self._text_bytes = self._options_bytes = 0
+        self._sizes = Counter[str]()
         kind, parameters = parse_options_header(content_type)
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
             raise self._no_file()
@@ -95,13 +97,12 @@ class Parts:
         if name == self._file_field:
             self.file_data += memoryview(data)[start:end]
             return
-        if name == "text":
-            self._text_bytes += end - start
-        else:
-            self._options_bytes += end - start
-        if self._text_bytes > MAX_TEXT_BYTES:
-            raise TooLarge(f"text: longer than the limit of {MAX_TEXT_BYTES >> 20} MiB.", name)
-        if self._options_bytes > MAX_OPTIONS_BYTES:
+        self._sizes[name if name in _LARGE_FIELDS else ""] += end - start
+        if name in _LARGE_FIELDS and self._sizes[name] > _LARGE_FIELDS[name]:
+            raise TooLarge(
+                f"{name}: longer than the limit of {_LARGE_FIELDS[name] >> 20} MiB.", name
+            )
+        if self._sizes[""] > MAX_OPTIONS_BYTES:
             if self._is_file and self.filename is None:  # the recording, under a wrong name
                 raise self._no_file()
             limit = f"{MAX_OPTIONS_BYTES >> 10} KiB"

@@ -13,6 +13,7 @@ class VerboseSegment(Decoding):
     text: str
     tokens: list[int]
     channel: int | None = None
+    speaker: str | None = None
 
 
 def language_name(code: str | None) -> str:
@@ -28,5 +29,6 @@ def verbose_segment(segment: Segment) -> VerboseSegment:
         text=leading_space(segment.text) + segment.text,
         tokens=segment.token_ids,
         channel=segment.channel,
+        speaker=segment.speaker,
         **dict(segment.decoding),
     )

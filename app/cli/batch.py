@@ -32,7 +32,7 @@ def run_batch(
     arguments: Namespace, items: list[Item], outputs: Outputs, script: Script | None = None
 ) -> int:
     options, settings = read_flags(arguments, Options), read_flags(arguments, Settings)
-    options = outputs.options.with_needed_times(options)
+    options = outputs.options.with_needs(options, outputs.formats)
     if items:
         with Worker(settings) as worker:
             worker.started.result()

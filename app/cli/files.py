@@ -60,8 +60,8 @@ class Outputs:
         self._failures = 0
         self.printing = self._folder == _STANDARD_OUTPUT
         default = default[:1] if self.printing else default
-        self._formats = _formats(arguments.format) if arguments.format else list(default)
-        if self.printing and len(self._formats) > 1:
+        self.formats = _formats(arguments.format) if arguments.format else list(default)
+        if self.printing and len(self.formats) > 1:
             raise InvalidOption("Standard output takes one format; choose it with --format.")
 
     def fail(self, path: Path, error: SaidwhenError | OSError | str) -> None:
@@ -82,12 +82,12 @@ class Outputs:
             for source, relative in self._find(path, suffixes):
                 sources.setdefault(source.parent.resolve() / source.name, (source, relative))
         if self.printing:
-            return [Item(source, {self._formats[0]: Path()}) for source, _ in sources.values()]
+            return [Item(source, {self.formats[0]: Path()}) for source, _ in sources.values()]
 
         items, claimed = [], dict[Path, Path]()
         for source, relative in sources.values():
             base = self._folder / relative if self._folder else source
-            targets = {format: base.with_suffix(f"{infix}.{format}") for format in self._formats}
+            targets = {format: base.with_suffix(f"{infix}.{format}") for format in self.formats}
             if len(targets) > 1 and targets.get("json") == source:
                 del targets["json"]  # `convert --format all` has that one already
             if self._skip_existing:
@@ -162,4 +162,6 @@ def _formats(values: list[str]) -> list[Format]:
     names = [name.strip().lower() for value in values for name in value.split(",")]
     if unknown := [name for name in names if name not in (*MEDIA_TYPES, "all")]:
         raise InvalidOption(f"--format: {unknown[0]!r} is not one of {', '.join(MEDIA_TYPES)}.")
-    return list(MEDIA_TYPES) if "all" in names else cast(list[Format], list(dict.fromkeys(names)))
+    if "all" in names:  # RTTM needs speakers, so it has to be named
+        names = [name for name in MEDIA_TYPES if name != "rttm" or name in names]
+    return cast(list[Format], list(dict.fromkeys(names)))

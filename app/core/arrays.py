@@ -44,3 +44,8 @@ def stack_padded(items: Sequence[ArrayLike]) -> NDArray[Any]:
 def unpadded(lengths: Ints) -> Bools:
     """[items, longest]: true where a padded stack of items of these lengths holds their values."""
     return np.arange(lengths.max()) < lengths[:, None]
+
+
+def runs_of(marked: Bools) -> Ints:
+    """[runs, 2]: where each run of true values starts, and the place after its end."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)

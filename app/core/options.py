@@ -16,6 +16,7 @@ from app.core.errors import InvalidOption, first_problem
 from app.core.languages import chinese_script, language_code
 
 MULTI = "multi"
+MOST_SPEAKERS = 100
 OPENING_MARKS = "\"'“‘„‚«‹¿¡([{-–—（「『《〈【"
 
 AlignmentMethod = Literal["calibrated", "standard"]
@@ -90,6 +91,35 @@ class Options(Fields):
     """`separate` transcribes each channel by itself and labels its words."""
     track: int | None = Field(None, ge=0)
     """Which audio track, counting from 0. When absent: the file's default track."""
+    diarize: bool = False
+    """Tell speakers apart: words and segments get a `speaker`, and the result its `turns`."""
+    speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """How many people speak, if you know."""
+    min_speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """At least so many people speak."""
+    max_speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """At most so many people speak."""
+
+    @property
+    def counts_speakers(self) -> bool:
+        return any((self.speakers, self.min_speakers, self.max_speakers))
+
+    @property
+    def speaker_range(self) -> tuple[int, int]:
+        least, most = self.min_speakers or 1, self.max_speakers or MOST_SPEAKERS
+        return self.speakers or least, self.speakers or most
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        given = [it for it in ("speakers", "min_speakers", "max_speakers") if getattr(self, it)]
+        least, most = self.speaker_range
+        if given and not self.diarize:
+            reason = "this needs diarize=true"
+        elif not (self.min_speakers or 1) <= least <= most <= (self.max_speakers or most):
+            reason = f"no number of speakers fits it and {given[-1]} too"
+        else:
+            return self
+        raise InvalidOption(f"{given[0]}: {reason}.", given[0])
 
     @model_validator(mode="before")
     @classmethod

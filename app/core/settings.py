@@ -40,6 +40,9 @@ class Settings(BaseSettings):
     models: CommaList = ()
     """More models that a server's requests may name, separated by commas. Each is loaded on first
     use."""
+    speaker_model: str | None = None
+    """The model that tells voices apart: an ONNX file, a Hugging Face id, or a folder with
+    embedding.onnx and segmentation.onnx. When absent: CAM++, fetched at its first use."""
     unload_seconds: float | None = Field(None, gt=0)
     """A server unloads a model that has been idle this long. When absent: never."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -23,6 +23,13 @@ class Priority(IntEnum):
 
 
 @dataclass(frozen=True)
+class KnownSpeaker:
+    name: str
+    recording: bytes
+    """A few seconds of the voice, in any format."""
+
+
+@dataclass(frozen=True)
 class Task:
     path: Path
     options: Options = field(default_factory=Options)
@@ -32,6 +39,7 @@ class Task:
     """The file is headerless 16 kHz mono s16le."""
     language_only: bool = False
     """Hear only a few places, to find the language."""
+    known_speakers: tuple[KnownSpeaker, ...] = ()
     priority: Priority = Priority.DIRECT
     is_patient: bool = False
     """It waits for a worker that is being replaced."""

@@ -31,6 +31,8 @@ class Word(_Result):
     probability: float
     channel: int | None = _omitted_if_none()
     """With `channels=separate`; counts from 0."""
+    speaker: str | None = _omitted_if_none()
+    """With `diarize=true`: A, B and so on, in order of first appearance."""
     tokens: list[Token] | None = _omitted_if_none()
     """With `token_times=true`."""
 
@@ -55,6 +57,7 @@ class Segment(_Result):
     words: list[Word]
     language: str | None = None
     channel: int | None = _omitted_if_none()
+    speaker: str | None = _omitted_if_none()
     token_ids: list[int] = []
     decoding: Decoding = Decoding()
 
@@ -63,6 +66,10 @@ class Span(_Result):
     start: float
     end: float
     channel: int | None = _omitted_if_none()
+
+
+class Turn(Span):
+    speaker: str
 
 
 class Transcript(_Result):
@@ -76,6 +83,8 @@ class Transcript(_Result):
     alignment: str
     """The method that timed the words."""
     segments: list[Segment]
+    turns: list[Turn] | None = _omitted_if_none()
+    """With `diarize=true`: who spoke when, by their starts. They may overlap."""
     damaged: list[Span] = []
     """Parts of the file that could not be decoded."""
     missed: list[Span] = []

@@ -6,11 +6,12 @@ from typing import Literal
 from app.core.transcript import Transcript
 from app.formats import writers
 from app.formats.cues import channel_cues, interleave, schedule
+from app.formats.documents import write_rttm, write_txt
+from app.formats.names import named
 from app.formats.options import FormatOptions
 from app.formats.retime import retime
 from app.formats.saved import read_transcript
 from app.formats.script import Script, read_script
-from app.formats.units import one_line
 
 __all__ = [
     "MEDIA_TYPES",
@@ -22,7 +23,7 @@ __all__ = [
     "render",
 ]
 
-Format = Literal["json", "txt", "srt", "vtt", "ass", "tsv"]
+Format = Literal["json", "txt", "srt", "vtt", "ass", "tsv", "rttm"]
 
 MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
@@ -31,6 +32,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "vtt": "text/vtt; charset=utf-8",
     "ass": "text/x-ssa; charset=utf-8",
     "tsv": "text/tab-separated-values; charset=utf-8",
+    "rttm": "text/plain; charset=utf-8",
 }
 
 
@@ -38,15 +40,18 @@ def render(
     transcript: Transcript, format: Format, options: FormatOptions, script: Script | None = None
 ) -> str:
     """`script` is the text that was aligned, if any. Subtitles given as one keep their cues."""
+    transcript = named(transcript, options.speaker_names)
     if format == "json":
         return transcript.model_dump_json()
     if format == "txt":
-        return "".join(f"{one_line(segment.text)}\n" for segment in transcript.segments)
+        return write_txt(transcript)
+    if format == "rttm":
+        return write_rttm(transcript)
 
     if script and script.cues and options.cue_level == "sentence":
         channels = [retime(script, transcript)]
     else:
-        channels, script = channel_cues(transcript, options), None
+        channels, script = channel_cues(transcript, options, shows_names=format == "srt"), None
     if format == "tsv":  # a table has room for speakers who overlap
         rows = (row for cues in channels for row in schedule(cues, options, transcript.duration))
         return writers.write_tsv(sorted(rows, key=lambda row: row.start))

@@ -1,16 +1,16 @@
 """The cue builder: what is on screen, and when. Times are milliseconds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import inf
 
 from app.core.transcript import Segment, Transcript
 from app.formats.breaks import Breaks
 from app.formats.options import FormatOptions
 from app.formats.script import ScriptCue
-from app.formats.units import Unit, milliseconds, spell, units_of, width
+from app.formats.units import Unit, milliseconds, one_line, spell, units_of, width
 
 _SHORTEST_SENTENCE_SECONDS = 0.8
 _SHORTEST_HOLD = 1000
@@ -35,21 +35,42 @@ class Cue:
         return [unit for line in self.lines for unit in line]
 
     @property
+    def speakers(self) -> list[str]:
+        return list(dict.fromkeys(one_line(unit.speaker) for unit in self.units if unit.speaker))
+
+    @property
     def prefix(self) -> str:
         """What stands before each line."""
         return _DASH if self.dialogue else ""
 
 
-def channel_cues(transcript: Transcript, options: FormatOptions) -> list[list[Cue]]:
-    """Each channel's cues, which span just their words."""
-    channels: dict[int | None, list[Segment]] = defaultdict(list)
-    for segment in transcript.segments:
+def channel_cues(
+    transcript: Transcript, options: FormatOptions, shows_names: bool = False
+) -> list[list[Cue]]:
+    """Each channel's cues, which span just their words. None holds two speakers. With
+    `shows_names`, the first word after a change of speaker has the name before it."""
+    channels: dict[int | None, list[list[Segment]]] = defaultdict(list)
+    for _, turn in groupby(transcript.segments, lambda segment: segment.speaker):
+        for channel, segments in _by_channel(turn).items():
+            channels[channel].append(segments)
+    return [
+        [cue for turn in turns for cue in _cues(turn, options, shows_names)]
+        for turns in channels.values()
+    ]
+
+
+def _by_channel(segments: Iterable[Segment]) -> dict[int | None, list[Segment]]:
+    channels = defaultdict(list)
+    for segment in segments:
         channels[segment.channel].append(segment)
-    return [list(_cues(segments, options)) for segments in channels.values()]
+    return channels
 
 
-def _cues(segments: list[Segment], options: FormatOptions) -> Iterator[Cue]:
-    breaks = Breaks(units_of(segments, options.cue_level == "token"), options)
+def _cues(segments: list[Segment], options: FormatOptions, shows_name: bool) -> Iterator[Cue]:
+    units = units_of(segments, options.cue_level == "token")
+    if shows_name and units and units[0].speaker:
+        units[0].text = f"{one_line(units[0].speaker)}: {units[0].text}"
+    breaks = Breaks(units, options)
     if options.cue_level == "sentence":
         spans = list(breaks.sentence_cues())
     else:

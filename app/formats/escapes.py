@@ -23,6 +23,11 @@ def escape_ass(text: str) -> str:
     return text.replace("\\", f"\\{_JOINER}").replace("{", r"\{{}")
 
 
+def escape_ass_field(text: str) -> str:
+    """A comma would end it, so one that looks the same stands in."""
+    return text.replace(",", "\u201a")
+
+
 def escape_cell(text: str) -> str:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -1,10 +1,16 @@
 """The one declaration of subtitle options. Form fields, CLI flags and OpenAPI derive from it."""
 
-from typing import Literal, Self
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from app.core.options import Fields, Options
+from app.core.errors import InvalidOption
+from app.core.options import MOST_SPEAKERS, Fields, Options
+from app.formats.names import NO_VOICES
+from app.formats.units import one_line
+
+Name = Annotated[str, Field(max_length=64), AfterValidator(one_line)]
 
 
 class FormatOptions(Fields):
@@ -30,6 +36,8 @@ class FormatOptions(Fields):
     """Keep a sentence cue on screen long enough to read. When off, it ends at its last word."""
     karaoke: bool = False
     """Highlight each word as it is said."""
+    speaker_names: tuple[Name, ...] = Field((), max_length=MOST_SPEAKERS)
+    """For the speakers in order of first appearance, or else for separate channels."""
 
     @model_validator(mode="after")
     def _durations_agree(self) -> Self:
@@ -37,7 +45,12 @@ class FormatOptions(Fields):
             raise ValueError("min_cue_seconds must not be more than max_cue_seconds")
         return self
 
-    def with_needed_times(self, options: Options) -> Options:
-        """The options with which to transcribe, so that these cues can be made."""
-        needed = self.cue_level == "token"
-        return options.model_copy(update={"token_times": True}) if needed else options
+    def with_needs(self, options: Options, formats: Collection[str] = ()) -> Options:
+        """The options with which to transcribe, so that these formats and cues can be made."""
+        needs = {"token_times": True} if self.cue_level == "token" else {}
+        if not (options.diarize or options.channels == "separate"):
+            if "rttm" in formats:
+                needs["diarize"] = True
+            elif any(self.speaker_names):
+                raise InvalidOption(f"speaker_names: {NO_VOICES}", "speaker_names")
+        return options.model_copy(update=needs)

@@ -49,7 +49,9 @@ def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
                 if word.start is not None and word.end is not None and bare(text):
                     start, end = milliseconds(word.start), milliseconds(word.end)
                 if shown := one_line(text):
-                    yield Unit(shown, start, end, space, right_to_left=right_to_left)
+                    yield Unit(
+                        shown, start, end, space, right_to_left=right_to_left, speaker=word.speaker
+                    )
                 space = ""
 
     for source in script.cues:

@@ -26,6 +26,8 @@ def read_transcript(data: bytes) -> Transcript:
             spans = [(word.start, word.end), *((t.start, t.end) for t in word.tokens or ())]
             if not all(_is_span(*span) for span in spans):
                 raise _refusal(f"{word.word[:40]!r} in segment {segment.id} has impossible times")
+    if not all(_is_span(turn.start, turn.end) for turn in transcript.turns or ()):
+        raise _refusal("a turn has impossible times")
     return transcript
 
 

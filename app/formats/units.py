@@ -39,6 +39,7 @@ class Unit:
     """It belongs on one line with the unit before it."""
     right_to_left: bool = False
     """The direction of its sentence."""
+    speaker: str | None = None
 
 
 def one_line(text: str) -> str:
@@ -88,7 +89,7 @@ def units_of(segments: Iterable[Segment], tokens: bool) -> list[Unit]:
                 space = separator(units[-1].text if units else "", text)
             if place and units and not space and phrases and place not in phrases:
                 attached = attached or not ends_clause(units[-1].text)
-            units.append(Unit(text, start, end, space, attached, right_to_left))
+            units.append(Unit(text, start, end, space, attached, right_to_left, segment.speaker))
     return units
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from pysubs2 import Color, SSAEvent, SSAFile, SSAStyle
 from pysubs2.formats.substation import SubstationFormat
@@ -12,7 +12,7 @@ from pysubs2.time import ms_to_times
 
 from app.formats import escapes
 from app.formats.cues import Cue
-from app.formats.units import Unit, spell
+from app.formats.units import Unit, one_line, spell
 
 ASS_TICK = 10  # its clock counts centiseconds
 
@@ -94,7 +94,17 @@ def _vtt_text(cue: Cue, karaoke: bool) -> str:
         now = onsets[id(unit)]
         return f"<{WebVTTFormat.ms_to_timestamp(now)}><c>{text}</c>"
 
-    return "\n".join(_lines(cue, lambda line: spell(line, show)))
+    lines = list(_lines(cue, lambda line: spell(line, show)))
+    if len(cue.speakers) == 1 and not cue.dialogue:
+        return _voice(cue.speakers[0]) + "\n".join(lines)
+    return "\n".join(
+        f"{_voice(name)}{text}</v>" if (name := line[0].speaker) else text
+        for line, text in zip(cue.lines, lines, strict=True)
+    )
+
+
+def _voice(name: str) -> str:
+    return f"<v {escapes.escape_vtt(one_line(name))}>"
 
 
 class _LongAss(SubstationFormat):
@@ -114,7 +124,15 @@ def write_ass(cues: list[Cue], karaoke: bool) -> str:
     if any(line[0].right_to_left for cue in cues for line in cue.lines):
         style.encoding = _DETECT_DIRECTION
     subtitles.styles["Default"] = style
-    subtitles.extend(SSAEvent(cue.start, cue.end, _ass_text(cue, karaoke)) for cue in cues)
+    subtitles.extend(
+        SSAEvent(
+            cue.start,
+            cue.end,
+            _ass_text(cue, karaoke),
+            name=escapes.escape_ass_field(" / ".join(cue.speakers)),
+        )
+        for cue in cues
+    )
     file = io.StringIO()
     _LongAss.to_file(subtitles, file, "ass", header_notice="")
     return file.getvalue()
@@ -138,9 +156,10 @@ def _ass_text(cue: Cue, karaoke: bool) -> str:
 def write_tsv(cues: list[Cue]) -> str:
     file = io.StringIO()
     table = csv.writer(file, csv.excel_tab, lineterminator="\n")
-    columns = 4 if any(cue.channel is not None for cue in cues) else 3
-    table.writerow(("start", "end", "text", "channel")[:columns])
+    has_channels = any(cue.channel is not None for cue in cues)
+    is_shown = (True, True, True, has_channels, any(cue.speakers for cue in cues))
+    table.writerow(compress(("start", "end", "text", "channel", "speaker"), is_shown))
     for cue in cues:
-        text = escapes.escape_cell(spell(cue.units))
-        table.writerow((cue.start, cue.end, text, cue.channel)[:columns])
+        text, speaker = map(escapes.escape_cell, (spell(cue.units), " / ".join(cue.speakers)))
+        table.writerow(compress((cue.start, cue.end, text, cue.channel, speaker), is_shown))
     return file.getvalue()

@@ -107,7 +107,7 @@ class Run:
             raise SaidwhenError("The job's audio is no longer in the storage.")
         request = await to_thread(files.read_request, record.folder)
         script = await to_thread(request.script)
-        options = request.format_options.with_needed_times(request.options)
+        options = request.format_options.with_needs(request.options, [request.format])
         with files.scratch_folder() as scratch:
             audio = await to_thread(files.fetch_audio, record.folder, Path(scratch))
             text = script.text if script else None

@@ -6,7 +6,18 @@ from app.core.task import Task
 from app.engines.base import Engine
 
 # The pipeline honours these itself, whatever the engine.
-_OWN_OPTIONS = frozenset({"vad", "channels", "track", "chinese_script"})
+_OWN_OPTIONS = frozenset(
+    {
+        "vad",
+        "channels",
+        "track",
+        "chinese_script",
+        "diarize",
+        "speakers",
+        "min_speakers",
+        "max_speakers",
+    }
+)
 # Speech has some 15 characters a second. A chapter may well be aligned to its whole book.
 _CHARACTERS_PER_SECOND, _SPARE_CHARACTERS = 1000, 50_000
 

@@ -1,19 +1,20 @@
 """Audio in, a stream of segments out: the one path that every interface calls.
 
 file -> Recording -> detect_voice -> cut_windows -> Listener (engine, repair) -> Sentences
+
+With `diarize`, a survey of the voices listens in, and Speakers labels the sentences at the end.
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import pairwise
 
 from app.audio.cutting import cut_windows
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
 from app.core.options import MULTI
 from app.core.settings import Settings
-from app.core.stage_times import StageTimes
+from app.core.stage_times import StageTimes, timed
 from app.core.task import Done, Event, Progress, Task
 from app.core.transcript import Segment, Span, Transcript
 from app.core.watchdog import watched
@@ -25,10 +26,12 @@ from app.pipeline.heard import SHORTEST_SECONDS, HeardWord
 from app.pipeline.language import LanguagePoll, overall_language, spread_over
 from app.pipeline.listener import Listener
 from app.pipeline.repair.coverage import missed
+from app.pipeline.segments import segment_of
 from app.pipeline.sentences import Sentences
+from app.pipeline.speakers import Speakers
 from app.pipeline.spelling import as_written
 from app.pipeline.stages import Stages
-from app.text.scripts import separator
+from app.text.scripts import joined
 
 
 class Pipeline:
@@ -42,6 +45,8 @@ class Pipeline:
         self._ticket = ticket
         self._max_seconds = settings.max_hours * 3600
         self._cores = core_count(settings)
+        self._speaker_model = settings.speaker_model
+        self._speakers: Speakers | None = None
         self._times = StageTimes()
         self._polls: list[LanguagePoll] = []
         self._missed: list[Span] = []
@@ -54,6 +59,8 @@ class Pipeline:
         with self._resources:
             recording = self._open()
             check_text_length(task.text, recording.claimed_seconds or self._max_seconds)
+            if task.options.diarize:
+                self._speakers = Speakers(task, self._speaker_model)
             yield Progress(0, recording.claimed_seconds)
             # Each channel has its own pass over the file, so that memory stays flat.
             separate = task.options.channels == "separate"
@@ -68,16 +75,21 @@ class Pipeline:
                     segments.append(event)
                 yield event
 
+        turns = None
+        if self._speakers:
+            with timed("speakers", [self._times]):
+                segments, turns = self._speakers.label(recording.duration)
+            segments = [it.model_copy(update={"id": id}) for id, it in enumerate(segments)]
         language, probability = overall_language(task.options, self._polls)
-        texts = ["", *(segment.text for segment in segments)]
         transcript = Transcript(
-            text="".join(separator(before, text) + text for before, text in pairwise(texts)),
+            text=joined(segment.text for segment in segments),
             language=language,
             language_probability=round(probability, 4),
             duration=round(recording.duration, 3),
             model=engine.name,
             alignment=alignment,
             segments=segments,
+            turns=turns,
             damaged=recording.damaged,
             missed=sorted(self._missed, key=lambda span: span.start) if task.text is None else [],
         )
@@ -92,6 +104,10 @@ class Pipeline:
     def _channel(self, recording: Recording, channel: int | None) -> Iterator[Segment | Progress]:
         task, options = self._task, self._task.options
         blocks = self._stages.run("decode", recording.blocks(channel))
+        if voices := self._speakers and self._speakers.channel(channel):
+            blocks = self._stages.run(
+                "speakers", voices.survey.through(blocks), self._ticket.is_job
+            )
         windows = cut_windows(
             self._stages.run("voice", detect_voice(blocks, self._cores)),
             self._scheduler.engine.windows,
@@ -102,15 +118,20 @@ class Pipeline:
             windows = spread_over(windows, recording.claimed_seconds)
         listener = Listener(self._scheduler, self._ticket, options, self._times)
         self._polls.append(listener.language)
-        sentences = Sentences(channel, options.token_times)
-        to_align: list[HeardWord] = []
+        sentences, to_align = Sentences(), list[HeardWord]()
+
+        def written(finished: Iterable[list[HeardWord]]) -> Iterator[Segment]:
+            for sentence in finished:
+                if voices:
+                    voices.sentences.append(sentence)
+                yield segment_of(sentence, channel, options.token_times)
 
         for window, words in listener.hear(windows):
             self._missed += missed(window, words, options, channel, recording.duration)
             # The last window is padded to whole chunks, and may outlast the file.
             words = _within(words, recording.duration)
             if task.text is None:
-                yield from sentences.add(as_written(words, options))
+                yield from written(sentences.add(as_written(words, options)))
             else:
                 to_align += words
             done = min(window.end, sentences.held_since, recording.duration)
@@ -119,8 +140,8 @@ class Pipeline:
         if task.text is not None:
             check_text_length(task.text, recording.duration)
             blocks = self._stages.run("decode", self._open().blocks())
-            yield from sentences.add(align_text(task.text, to_align, blocks, listener))
-        yield from sentences.flush()
+            yield from written(sentences.add(align_text(task.text, to_align, blocks, listener)))
+        yield from written(sentences.flush())
 
 
 def _time_of(event: Segment | Progress) -> float:

@@ -10,6 +10,7 @@ from itertools import repeat
 
 from app.core.stage_times import StageTimes, timed
 from app.core.watchdog import watched
+from app.hardware.background import give_way
 
 _ITEMS_AHEAD = 4
 
@@ -24,9 +25,9 @@ class Stages:
         self._times = times
         self._is_cancelled = is_cancelled
 
-    def run[T](self, name: str, items: Iterator[T]) -> Iterator[T]:
+    def run[T](self, name: str, items: Iterator[T], gives_way: bool = False) -> Iterator[T]:
         """The items, made a few ahead. `name` gets their time, less waits for earlier stages."""
-        thread = ThreadPoolExecutor(1, name)
+        thread = ThreadPoolExecutor(1, name, give_way if gives_way else None)
         self._stack.callback(thread.shutdown, cancel_futures=True)
 
         def make(items: Iterator[T]) -> T | None:

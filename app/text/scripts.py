@@ -3,6 +3,9 @@
 The script decides, not the language: a translation, or a Latin name in Chinese, has its spaces.
 """
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}ー"
@@ -28,6 +31,10 @@ def leading_space(text: str) -> str:
 def separator(before: str, text: str) -> str:
     """What goes between two stretches of text: a space, except within scripts that use none."""
     return before and (leading_space(before[-1]) or leading_space(text))
+
+
+def joined(texts: Iterable[str]) -> str:
+    return "".join(separator(before, text) + text for before, text in pairwise(["", *texts]))
 
 
 def hissing_edges(word: str) -> tuple[bool, bool]:

@@ -45,7 +45,7 @@ def test_other_outputs(client, sentence):
     header, first, *_ = (line.split("\t") for line in asr(output="tsv").text.splitlines())
     assert header == ["start", "end", "text"]
     assert int(first[0]) == round(1000 * segment["start"])
-    for name, value in [("diarize", "true"), ("output", "docx"), ("language", "xx"), ("a", "1")]:
+    for name, value in [("diarize", "maybe"), ("output", "docx"), ("language", "xx"), ("a", "1")]:
         assert refusal(asr(**{name: value}), 400)["param"] == name
 
 

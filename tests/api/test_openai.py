@@ -112,8 +112,7 @@ def test_untuned_chunking_in_all_its_spellings(create, client, quiet):
 @pytest.mark.parametrize(
     ("fields", "way_out"),
     [
-        ({"response_format": "diarized_json"}, "channels=separate"),
-        ({"known_speaker_names": ["Ann"]}, "channels=separate"),
+        ({"known_speaker_names": ["Ann"]}, "diarized_json"),
         ({"timestamp_granularities": ["word"]}, "verbose_json"),
         ({"include": ["logprobs"], "response_format": "srt"}, "response_format=json"),
         ({"stream": True, "response_format": "srt"}, "response_format=json"),

@@ -13,7 +13,7 @@ SAVED = sorted(Path(__file__).with_name("saved").glob("*.json"))
 @pytest.mark.parametrize("level", ["sentence", "word", "token"])
 def test_results_of_earlier_releases_open(path, level):
     result = read_transcript(path.read_bytes())
-    for format in MEDIA_TYPES:
+    for format in MEDIA_TYPES.keys() - {"rttm"}:
         assert "weather" in render(result, format, FormatOptions(cue_level=level))
 
 

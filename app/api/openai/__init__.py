@@ -9,12 +9,23 @@ from fastapi import APIRouter, Request, Response
 from app.api.exchange import Exchange, OpenExchange
 from app.api.forms import form_body
 from app.api.openai.form import TranscriptionForm, TranslationForm
-from app.api.openai.replies import Deltas, Model, ModelList, Plain, Verbose, plain, verbose
+from app.api.openai.replies import (
+    Deltas,
+    Diarized,
+    Model,
+    ModelList,
+    Plain,
+    Verbose,
+    diarized,
+    plain,
+    verbose,
+)
 from app.api.replies import json_reply, rendered, text_content
 from app.core.errors import NotFound
 from app.core.task import Task
 from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES
+from app.formats.names import named
 from app.worker.models import Models
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
@@ -22,7 +33,7 @@ router = APIRouter(prefix="/v1", tags=["OpenAI"])
 _STARTED = int(time.time())
 _RESULT: dict[int | str, dict[str, Any]] = {
     200: {
-        "model": Plain | Verbose,
+        "model": Plain | Verbose | Diarized,
         "description": "The result.",
         "content": text_content(["txt", "srt", "vtt"], events=True),
     }
@@ -67,7 +78,7 @@ async def _names(request: Request) -> list[str]:
 async def _answer(exchange: Exchange, kind: type[TranscriptionForm]) -> Response:
     upload = await exchange.receive(kind)
     form = upload.fields
-    task = Task(upload.path, form.options())
+    task = Task(upload.path, form.options(), known_speakers=form.known_speakers())
     if form.stream:
         return await exchange.stream(task, form.served_model, Deltas(form).encode)
     return await exchange.reply(task, form.served_model, lambda done: _respond(done, form))
@@ -77,7 +88,9 @@ def _respond(transcript: Transcript, form: TranscriptionForm) -> Response:
     if form.response_format == "json":
         return json_reply(plain(transcript, form))
     if form.response_format == "verbose_json":
-        return json_reply(verbose(transcript, form))
+        return json_reply(verbose(named(transcript, form.speaker_names), form))
+    if form.response_format == "diarized_json":
+        return json_reply(diarized(named(transcript, form.speaker_names), form))
     if form.response_format == "text":
         return Response(transcript.text + "\n", media_type=MEDIA_TYPES["txt"])
     return rendered(transcript, form.response_format, form)

@@ -7,10 +7,12 @@ from typing import Literal
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel
 
+from app.api.openai.diarized import DiarizedSegment, after_deltas, diarized_segments, segment_id
 from app.api.openai.form import TranscriptionForm
 from app.api.whisper_json import VerboseSegment, language_name, verbose_segment
 from app.core.task import Done, Event
 from app.core.transcript import Segment, Transcript
+from app.formats.names import named
 from app.text.punctuation import bare
 from app.text.scripts import separator
 
@@ -47,6 +49,7 @@ class VerboseWord(BaseModel):
     start: float | None
     end: float | None
     channel: int | None = None
+    speaker: str | None = None
 
 
 class Verbose(BaseModel):
@@ -56,6 +59,14 @@ class Verbose(BaseModel):
     text: str
     segments: list[VerboseSegment] | None = None
     words: list[VerboseWord] | None = None
+    usage: Usage
+
+
+class Diarized(BaseModel):
+    task: Literal["transcribe", "translate"]
+    duration: float
+    text: str
+    segments: list[DiarizedSegment]
     usage: Usage
 
 
@@ -74,6 +85,7 @@ class ModelList(BaseModel):
 class _Delta(BaseModel):
     type: Literal["transcript.text.delta"] = "transcript.text.delta"
     delta: str
+    segment_id: str | None
     logprobs: list[Logprob] | None
 
 
@@ -98,7 +110,13 @@ def verbose(transcript: Transcript, form: TranscriptionForm) -> Verbose:
         reply.segments = [verbose_segment(segment) for segment in transcript.segments]
     if "word" in form.timestamp_granularities:
         reply.words = [
-            VerboseWord(word=text, start=word.start, end=word.end, channel=word.channel)
+            VerboseWord(
+                word=text,
+                start=word.start,
+                end=word.end,
+                channel=word.channel,
+                speaker=word.speaker,
+            )
             for segment in transcript.segments
             for word in segment.words
             if (text := bare(word.word))
@@ -106,23 +124,41 @@ def verbose(transcript: Transcript, form: TranscriptionForm) -> Verbose:
     return reply
 
 
+def diarized(transcript: Transcript, form: TranscriptionForm) -> Diarized:
+    return Diarized(
+        task=form.task,
+        duration=transcript.duration,
+        text=transcript.text,
+        segments=diarized_segments(transcript),
+        usage=_usage(transcript),
+    )
+
+
 class Deltas:
-    """Events as OpenAI streams them: the deltas, joined, are the final text."""
+    """Events as OpenAI streams them: the deltas, joined, are the final text. Speakers are known
+    only once all has been heard, so their segments come at the end."""
 
     def __init__(self, form: TranscriptionForm) -> None:
         self._form = form
-        self._before = ""
+        self._streamed: list[Segment] = []
 
     def encode(self, event: Event) -> bytes:
-        body: BaseModel
+        form, bodies = self._form, list[BaseModel]()
         if isinstance(event, Segment):
-            delta, self._before = separator(self._before, event.text) + event.text, event.text
-            body = _Delta(delta=delta, logprobs=_logprobs([event], self._form))
+            delta = (
+                separator(self._streamed[-1].text if self._streamed else "", event.text)
+                + event.text
+            )
+            id = segment_id(event) if form.diarize else None
+            bodies.append(_Delta(delta=delta, segment_id=id, logprobs=_logprobs([event], form)))
+            self._streamed.append(event)
         elif isinstance(event, Done):
-            body = _TextDone(**dict(_text(event.transcript, self._form)))
-        else:
-            return b""
-        return format_sse_event(data_str=body.model_dump_json(exclude_none=True))
+            if form.diarize:
+                bodies += after_deltas(named(event.transcript, form.speaker_names), self._streamed)
+            bodies.append(_TextDone(**dict(_text(event.transcript, form))))
+        return b"".join(
+            format_sse_event(data_str=it.model_dump_json(exclude_none=True)) for it in bodies
+        )
 
 
 def _text(transcript: Transcript, form: TranscriptionForm) -> _Text:
