@@ -8,7 +8,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from piper_tts import PiperVoice, SynthesisConfig
 
-from app.text.matching import comparable
+from app.text.sounds import comparable
 
 RATE = 16_000
 SENTENCES = [

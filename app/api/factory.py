@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
 
 from app.api import bazarr, jobs, native, openai, ops, web
 from app.api.auth import authorize
@@ -17,7 +18,7 @@ from app.worker.models import Models
 
 
 def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads) -> FastAPI:
-    app = FastAPI(
+    app = FastAPIOffline(  # whose /docs needs no other site
         title="saidwhen",
         summary="Transcription that tells exactly when each word was said.",
         version=version("saidwhen"),

@@ -16,7 +16,7 @@ from app.core.errors import InvalidOption
 from app.core.options import Options
 from app.core.transcript import Transcript
 from app.formats import MEDIA_TYPES, FormatOptions
-from app.formats.script import read_script
+from app.formats.script import as_text, read_script
 from app.jobs.job import Delivery, Job, JobList, StoredRequest, Tags, transcript_of
 from app.jobs.service import Service
 
@@ -32,7 +32,7 @@ class JobForm(TranscribeForm):
     stream: bool = False
     """Has to be false: a job is polled."""
     text: bytes = b""
-    """Align this in place of transcribing: plain text, SRT or VTT, in UTF-8."""
+    """Align this in place of transcribing: plain text, Markdown, SRT, VTT or ASS."""
     label: str = Field("", max_length=_LONGEST_NAME, pattern=r"^[^\x00]*$")
     """Your own name for the job. It is listed with it, and sent to its webhook."""
     webhook: str = Field("", max_length=2000)
@@ -155,7 +155,7 @@ def _to_store(form: JobForm) -> StoredRequest:
         read_script(form.text)  # to refuse it now
     return StoredRequest(
         options=form.with_needs(part_of(form, Options), [form.format]),
-        text=form.text.decode() or None,
+        text=as_text(form.text) or None,
         format=form.format,
         format_options=part_of(form, FormatOptions),
     )

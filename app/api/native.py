@@ -29,7 +29,7 @@ MAX_RESULT_BYTES = 64 << 20
 
 class AlignForm(TranscribeForm):
     text: bytes
-    """What is said: plain text, SRT or VTT, in UTF-8, as a field or a file."""
+    """What is said: plain text, Markdown, SRT, VTT or ASS, as a field or a file."""
 
 
 def _responses(events: bool) -> dict[int | str, dict[str, Any]]:
@@ -50,7 +50,7 @@ async def transcribe(exchange: OpenExchange) -> Response:
 async def align(exchange: OpenExchange) -> Response:
     """When each word of your own text was said. A word that was not spoken has null times.
 
-    Subtitles given as `text` come back with the same cues, retimed, if `format` is srt or vtt.
+    Subtitles given as `text` come back with the same cues, retimed, in any subtitle format.
     """
     upload = await exchange.receive(AlignForm)
     return await _answer(exchange, upload, await asyncio.to_thread(read_script, upload.fields.text))

@@ -15,6 +15,7 @@ MAX_OPTIONS_BYTES = 64 << 10
 MAX_TEXT_BYTES = 8 << 20
 _LARGE_FIELDS = {"text": MAX_TEXT_BYTES, "known_speaker_references": 16 << 20}
 
+_A_PATH = re.compile(rb"[^\x00-\x1f]{1,250}\.\w{2,4}")
 _LIST_MARK = re.compile(r"\[\d*\]$")
 
 
@@ -28,7 +29,7 @@ class Parts:
         self._file_field = file_field
         self._header_name = self._header_value = self._disposition = b""
         self._name = ""
-        self._is_file = self._ended = False
+        self._is_file = self._ended = self._is_only_a_name = False
         self._sizes = Counter[str]()
         kind, parameters = parse_options_header(content_type)
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
@@ -59,6 +60,9 @@ class Parts:
             raise InvalidOption("The multipart body is cut short: it has no closing boundary.")
         if self.filename is None:
             raise self._no_file()
+        if self._is_only_a_name:
+            reason = "this is a name, and not the file itself. With curl, put @ before it"
+            raise InvalidOption(f"{self._file_field}: {reason}.", self._file_field)
 
     def _no_file(self) -> InvalidOption:
         name = self._file_field
@@ -96,6 +100,7 @@ class Parts:
         name = self._name
         if name == self._file_field:
             self.file_data += memoryview(data)[start:end]
+            self._is_only_a_name = not self._is_file and bool(_A_PATH.fullmatch(self.file_data))
             return
         self._sizes[name if name in _LARGE_FIELDS else ""] += end - start
         if name in _LARGE_FIELDS and self._sizes[name] > _LARGE_FIELDS[name]:

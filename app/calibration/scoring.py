@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from app.core.arrays import Floats
-from app.text.matching import comparable
+from app.text.sounds import comparable
 
 TOLERANCE_SECONDS = 0.05
 

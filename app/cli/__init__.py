@@ -29,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"app.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
     arguments = parser.parse_args(argv)
     try:
         return int(arguments.run(arguments))

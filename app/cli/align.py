@@ -11,7 +11,9 @@ from app.formats.script import read_script
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("audio", type=Path, metavar="AUDIO", help="Audio or video.")
-    parser.add_argument("text", type=Path, metavar="TEXT", help="Plain text, SRT or VTT, in UTF-8.")
+    parser.add_argument(
+        "text", type=Path, metavar="TEXT", help="Plain text, Markdown or subtitles."
+    )
     add_output_flags(parser, "that of the subtitles given, or json,srt for plain text")
     add_model_flags(parser)
 

@@ -15,7 +15,10 @@ from app.core.errors import SaidwhenError
 from app.core.options import Options
 from app.core.settings import Settings
 from app.core.task import Done, Progress, Task, until_done
+from app.core.transcript import Transcript
+from app.formats.retime import guessed_cues
 from app.formats.script import Script
+from app.formats.units import one_line
 from app.worker.client import Worker
 from app.worker.isolation import Isolation, Suspicion
 
@@ -74,14 +77,22 @@ class _Batch:
         try:
             done = await self._isolation.run(lambda: self._transcribe(item.source), Suspicion())
             self._outputs.write(item, done.transcript, self._script)
-            for span in done.transcript.damaged:
-                warning = f"{span.start:.1f} s to {span.end:.1f} s could not be decoded."
+            for warning in self._warnings(done.transcript):
                 tqdm.write(f"saidwhen: {item.source}: {warning}", sys.stderr)
         except (SaidwhenError, OSError) as error:
             self._outputs.fail(item.source, error)
         self._running.pop(item.source, None)
         self._finished += 1
         self._show()
+
+    def _warnings(self, transcript: Transcript) -> Iterator[str]:
+        for span in transcript.damaged:
+            yield f"{span.start:.1f} s to {span.end:.1f} s could not be decoded."
+        if self._script and self._script.cues:
+            numbers = {id(cue): number for number, cue in enumerate(self._script.cues, 1)}
+            for cue in guessed_cues(self._script, transcript):
+                number, text = numbers[id(cue)], one_line(cue.text)
+                yield f"cue {number} was not heard, so its times are a guess: {text}"
 
     async def _transcribe(self, path: Path) -> Done:
         def note(progress: Progress) -> None:

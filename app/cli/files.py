@@ -123,18 +123,23 @@ class Outputs:
         if rival:
             raise InvalidOption(f"{target} is already the output of {rival}; rename one of them.")
         if target.exists() and target.samefile(source):
-            raise InvalidOption("it would be replaced by its own output; give --output-dir.")
+            raise InvalidOption("it would be replaced by its own output; write to another folder.")
         if target.exists() and not self._overwrite:
+            elsewhere = "choose another folder" if self._folder else "give --output-dir"
             raise InvalidOption(
-                f"{target} exists. Give --overwrite, --skip-existing or --output-dir."
+                f"{target} exists. Give --overwrite or --skip-existing, or {elsewhere}."
             )
         folder = next(parent for parent in target.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InvalidOption(f"{folder} is not a folder that can be written to.")
 
     def write(self, item: Item, transcript: Transcript, script: Script | None = None) -> None:
+        # All are made first, so that nothing is written if one cannot be.
+        texts = {
+            format: render(transcript, format, self.options, script) for format in item.targets
+        }
         for format, target in item.targets.items():
-            text = render(transcript, format, self.options, script)
+            text = texts[format]
             data = (text + "\n" if format == "json" else text).encode()
             if self.printing:
                 with tqdm.external_write_mode():

@@ -1,6 +1,6 @@
 """The result. Times are seconds on the uploaded file's own clock."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -33,6 +33,8 @@ class Word(_Result):
     """With `channels=separate`; counts from 0."""
     speaker: str | None = _omitted_if_none()
     """With `diarize=true`: A, B and so on, in order of first appearance."""
+    aside: Literal[True] | None = _omitted_if_none()
+    """In an alignment: it is no speech, but a label, a heading, a note's mark or the like."""
     tokens: list[Token] | None = _omitted_if_none()
     """With `token_times=true`."""
 
@@ -72,6 +74,15 @@ class Turn(Span):
     speaker: str
 
 
+class Match(_Result):
+    """How well a text fits its recording. Both are from 0 to 1."""
+
+    text: float
+    """The share of its words that were found, asides apart."""
+    speech: float
+    """The share of the speech that they cover."""
+
+
 class Transcript(_Result):
     text: str
     language: str | None
@@ -85,6 +96,8 @@ class Transcript(_Result):
     segments: list[Segment]
     turns: list[Turn] | None = _omitted_if_none()
     """With `diarize=true`: who spoke when, by their starts. They may overlap."""
+    match: Match | None = _omitted_if_none()
+    """In an alignment."""
     damaged: list[Span] = []
     """Parts of the file that could not be decoded."""
     missed: list[Span] = []

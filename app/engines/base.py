@@ -58,6 +58,7 @@ class Engine(Protocol):
     """How many calls of `recognise` at once keep the hardware busy. One more may be made."""
     batch_size: int
     uses_cpu: bool
+    writes_capitals: bool
     options: frozenset[str]
     """The fields of Options that it honours. A request that sets any other is refused."""
 

@@ -1,8 +1,28 @@
 """Fetches model files from Hugging Face."""
 
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from app.core.errors import SetupError
+
+
+def _one_bar(title: str) -> Any:
+    """The hub opens three. Only that of the bytes written is shown, and only once it takes time."""
+
+    class OneBar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            is_wanted = str(settings.get("desc")).startswith("Reconstructing")
+            settings.update(
+                disable=None if is_wanted else True, desc=title, bar_format=None, delay=0.5
+            )
+            super().__init__(*arguments, **settings)
+
+        def set_description(self, *_: Any, **__: Any) -> None:
+            """The title stays."""
+
+    return OneBar
 
 
 def download(repository: str, patterns: list[str], revision: str | None = None) -> Path:
@@ -10,7 +30,12 @@ def download(repository: str, patterns: list[str], revision: str | None = None) 
     from huggingface_hub import snapshot_download  # slow to import, and seldom needed
 
     try:
-        return Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
+        bar = _one_bar(f"Downloading {repository}")
+        return Path(
+            snapshot_download(
+                repository, revision=revision, allow_patterns=patterns, tqdm_class=bar
+            )
+        )
     except Exception as error:
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise SetupError(

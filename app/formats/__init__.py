@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from typing import Literal
 
+from app.core.errors import InvalidOption
 from app.core.transcript import Transcript
 from app.formats import writers
-from app.formats.cues import channel_cues, interleave, schedule
+from app.formats.cues import channel_cues, interleave
 from app.formats.documents import write_rttm, write_txt
 from app.formats.names import named
 from app.formats.options import FormatOptions
 from app.formats.retime import retime
 from app.formats.saved import read_transcript
 from app.formats.script import Script, read_script
+from app.formats.timing import schedule
+from app.formats.ttml import write_ttml
 
 __all__ = [
     "MEDIA_TYPES",
@@ -23,7 +26,9 @@ __all__ = [
     "render",
 ]
 
-Format = Literal["json", "txt", "srt", "vtt", "ass", "tsv", "rttm"]
+Format = Literal["json", "txt", "srt", "vtt", "ass", "ttml", "tsv", "rttm"]
+
+_LEAST_MATCH = 0.3
 
 MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
@@ -31,6 +36,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "srt": "application/x-subrip; charset=utf-8",
     "vtt": "text/vtt; charset=utf-8",
     "ass": "text/x-ssa; charset=utf-8",
+    "ttml": "application/ttml+xml; charset=utf-8",
     "tsv": "text/tab-separated-values; charset=utf-8",
     "rttm": "text/plain; charset=utf-8",
 }
@@ -48,6 +54,7 @@ def render(
     if format == "rttm":
         return write_rttm(transcript)
 
+    _check_match(transcript, script)
     if script and script.cues and options.cue_level == "sentence":
         channels = [retime(script, transcript)]
     else:
@@ -64,7 +71,27 @@ def render(
         return writers.write_srt(cues, options.karaoke, keep_markup)
     if format == "vtt":
         return writers.write_vtt(cues, options.karaoke, keep_markup, own.header if own else "")
-    return writers.write_ass(cues, options.karaoke)
+    if format == "ttml":
+        return write_ttml(cues, transcript.language, options.karaoke)
+    return (
+        writers.rewrite_ass(cues, own.header)
+        if own and keep_markup
+        else writers.write_ass(cues, options.karaoke)
+    )
+
+
+def _check_match(transcript: Transcript, script: Script | None) -> None:
+    """A chapter may be aligned to its whole book, or a quotation to a whole talk. But most of the
+    cues that are given have to be found, or their times would be guesses."""
+    if (match := transcript.match) is None:
+        return
+    share = match.text if script and script.cues else max(match.text, match.speech)
+    if share < _LEAST_MATCH:
+        raise InvalidOption(
+            f"text: it does not seem to be this recording's. {match.text:.0%} of it was found, and "
+            f"that covers {match.speech:.0%} of the speech. The json format shows which words.",
+            "text",
+        )
 
 
 type Reader = Callable[[bytes], Transcript]

@@ -1,48 +1,84 @@
 """Where cues and lines end: the cheapest cuts that keep every limit."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import inf
 
 from app.formats.options import FormatOptions
 from app.formats.units import Unit, milliseconds, width
-from app.text.punctuation import ends_clause, ends_sentence
+from app.text import english
+from app.text.punctuation import bare, ends_clause, ends_sentence
 
 # What it costs to break before a unit. Below zero, it is better than no break.
 _AFTER_SENTENCE = -0.5
 _AFTER_LONG_PAUSE = -0.45
 _AFTER_CLAUSE = 0.25
-_BEFORE_CONJUNCTION = 0.75
-_ANYWHERE = 1.0
-_AFTER_LEANING_WORD = 1.5
+_BEFORE_CONJUNCTION = 0.6
+_BEFORE_PHRASE = 0.8
+_ANYWHERE = 1.1
+_WITHIN_PHRASE = 1.7
+_AFTER_LEANING_WORD = 2.4
 _ATTACHED = 4.0
-_SAVED_PER_SECOND_OF_PAUSE = 1.6
+_SAVED_PER_SECOND_OF_PAUSE = 2.4
 
 _CUE_BREAK_WEIGHT = 3.0  # beside 1 for each further cue
 _SCRAP_COST = 2.0  # of a cue that holds a word or two of a longer sentence
+_BAD_LINES_COST = 4.5  # more than a further cue that begins with a phrase
 _SCRAP_SHARE = 0.3  # of a line
 _LINE_COST = 1000.0  # never more lines than it takes
-_BALANCE_WEIGHT = 6.0
+_BALANCE_WEIGHT = 4.0
 
-_CONJUNCTIONS = frozenset("and but or because which who that when while if unless until".split())  # noqa: SIM905
-_LEANING_WORDS = frozenset("the and but for our his its your their with from Mr. Mrs. Dr.".split())  # noqa: SIM905
+_LONGEST_PHRASE = 4  # words, after its article
+_TITLES = frozenset({"mr.", "mrs.", "ms.", "dr."})
+_LEANING_WORDS = english.DETERMINERS | english.PREPOSITIONS | english.SUBJECTS | _TITLES
+_LEANING_WORDS |= {"and", "but", "or"}
+_OPENING_WORDS = _LEANING_WORDS - {"of", "than"}
 
 
-def _break_cost(before: Unit, unit: Unit) -> float:
+@lru_cache(4096)
+def _cost_between(before: str, after: str, is_english: bool, is_far_in: bool) -> float:
+    """For two words with no mark between them. Grammar is guessed from the small words: a phrase
+    begins at one of them, and words with none between them mostly belong together. Far into a run
+    of such words, a verb is likely to have come."""
+    first, second = (bare(word).lower().replace("’", "'") for word in (before, after))
+    if not is_english:  # in most languages the shortest words are articles and prepositions
+        if len(before) <= 3 and before.islower():
+            return _AFTER_LEANING_WORD if len(before) <= 2 else _WITHIN_PHRASE
+        return _BEFORE_PHRASE if len(after) <= 3 and after.islower() else _ANYWHERE
+    if first in _LEANING_WORDS or before.lower() in _TITLES or second in english.FOLLOWERS:
+        return _AFTER_LEANING_WORD
+    if first in english.AUXILIARIES or first in english.CONJUNCTIONS:
+        return _WITHIN_PHRASE
+    if second in english.CONJUNCTIONS:
+        return _BEFORE_CONJUNCTION
+    if second in _OPENING_WORDS:
+        return _BEFORE_PHRASE
+    if {first, second} & english.FUNCTION_WORDS:
+        return _ANYWHERE
+    is_name_or_amount = (before.istitle() and after.istitle()) or first[-1:].isdigit()
+    if is_name_or_amount:
+        return _AFTER_LEANING_WORD
+    return _ANYWHERE if is_far_in or second.endswith("ed") else _WITHIN_PHRASE
+
+
+def _break_costs(units: list[Unit]) -> Iterator[float]:
+    run = 0  # of words since the last small one
+    for before, unit in pairwise(units):
+        run = 0 if before.text.lower() in english.FUNCTION_WORDS else run + 1
+        yield _break_cost(before, unit, run >= _LONGEST_PHRASE)
+
+
+def _break_cost(before: Unit, unit: Unit, is_far_in: bool) -> float:
     marked = not before.text[-1].isalnum()
     if unit.attached:
         cost = _ATTACHED
     elif marked and ends_sentence(before.text, unit.text):
         return _AFTER_SENTENCE
-    # In most languages the shortest words are articles and prepositions.
-    elif before.text in _LEANING_WORDS or (
-        len(before.text) <= 2 and not marked and before.text.islower()
-    ):
-        cost = _AFTER_LEANING_WORD
-    elif marked and ends_clause(before.text):
+    elif marked and ends_clause(before.text) and before.text.lower() not in _TITLES:
         cost = _AFTER_CLAUSE
     else:
-        cost = _BEFORE_CONJUNCTION if unit.text in _CONJUNCTIONS else _ANYWHERE
+        cost = _cost_between(before.text, unit.text, unit.is_english, is_far_in)
     saved = _SAVED_PER_SECOND_OF_PAUSE * (unit.start - before.end) / 1000
     return max(cost - saved, _AFTER_LONG_PAUSE)
 
@@ -71,8 +107,7 @@ class Breaks:
         self._cue_width = options.max_line_width * options.max_lines
         widths = [len(unit.space) + max(width(unit.text), 1) for unit in units]
         self._edges = [0, *accumulate(widths)]
-        between = (_break_cost(*pair) for pair in pairwise(units))
-        self._costs = [_AFTER_SENTENCE, *between, _AFTER_SENTENCE]
+        self._costs = [_AFTER_SENTENCE, *_break_costs(units), _AFTER_SENTENCE]
 
         longest, pause = map(milliseconds, (options.max_cue_seconds, options.max_pause_seconds))
         self._line_reach = self._reach(lambda i, j: self._width(i, j + 1) <= self._line_width)
@@ -106,15 +141,33 @@ class Breaks:
     def sentence_cues(self) -> Iterator[range]:
         ends = [i for i in range(len(self.units) + 1) if self._costs[i] == _AFTER_SENTENCE]
         for first, stop in pairwise(ends):
-            if self.fits(first, stop):
+            if self.fits(first, stop) and not self._breaks_badly(first, stop):
                 yield range(first, stop)
             else:
                 yield from _cheapest(range(first, stop), self._cue_reach, self._cue_cost)
 
+    def _breaks_badly(self, first: int, stop: int) -> bool:
+        """Whether these take two lines, and every place to break them is within a phrase."""
+        place = self._line_reach[first]
+        if not place < stop <= self._line_reach[place]:
+            return False
+        while self._line_reach[place] >= stop:
+            if self._costs[place] <= _ANYWHERE:
+                return False
+            place -= 1
+        return True
+
     def _cue_cost(self, first: int, stop: int) -> float:
         filled = self._width(first, stop)
         scrap = _SCRAP_COST * (filled < _SCRAP_SHARE * self._line_width)
-        return 1 + scrap + _CUE_BREAK_WEIGHT * self._costs[stop] + (filled / self._cue_width) ** 2
+        lines = _BAD_LINES_COST * self._breaks_badly(first, stop)
+        return (
+            1
+            + scrap
+            + lines
+            + _CUE_BREAK_WEIGHT * self._costs[stop]
+            + (filled / self._cue_width) ** 2
+        )
 
     def lines(self, cue: range) -> list[list[Unit]]:
         one = cue.stop <= self._line_reach[cue.start]

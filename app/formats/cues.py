@@ -1,10 +1,9 @@
-"""The cue builder: what is on screen, and when. Times are milliseconds."""
+"""The cue builder: what is on screen together. Times are milliseconds."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
-from math import inf
+from dataclasses import dataclass
+from itertools import groupby
 
 from app.core.transcript import Segment, Transcript
 from app.formats.breaks import Breaks
@@ -13,9 +12,8 @@ from app.formats.script import ScriptCue
 from app.formats.units import Unit, milliseconds, one_line, spell, units_of, width
 
 _SHORTEST_SENTENCE_SECONDS = 0.8
-_SHORTEST_HOLD = 1000
-_READ_PER_SECOND = 17  # Latin letters
-_GAP_AFTER_HOLD = 80  # two frames, so that the eye sees the text change
+SHORTEST_HOLD = 1000
+GAP = 84  # two frames at 24 a second, so that the eye sees the text change
 _DASH = "- "
 
 
@@ -29,6 +27,10 @@ class Cue:
     """Each line is another channel's."""
     source: ScriptCue | None = None
     """The user's own cue, which this one retimes."""
+    is_guessed: bool = False
+    """None of its words was found in the audio."""
+    is_overlay: bool = False
+    """It is shown on top of the others, whatever their times."""
 
     @property
     def units(self) -> list[Unit]:
@@ -81,10 +83,6 @@ def _cues(segments: list[Segment], options: FormatOptions, shows_name: bool) -> 
         yield Cue(start, end, breaks.lines(span), segments[0].channel)
 
 
-def _is_held(options: FormatOptions) -> bool:
-    return options.hold and options.cue_level == "sentence"
-
-
 def _merge_brief(spans: list[range], breaks: Breaks, options: FormatOptions) -> list[range]:
     """A brief cue joins the next one or, failing that, the one before."""
     units, shortest = breaks.units, options.min_cue_seconds
@@ -94,9 +92,9 @@ def _merge_brief(spans: list[range], breaks: Breaks, options: FormatOptions) -> 
 
     def is_brief(span: range) -> bool:
         end: float = units[span[-1]].end
-        if _is_held(options) and span.stop < len(units):
-            room = units[span.stop].start - _GAP_AFTER_HOLD
-            end = max(end, min(room, units[span[0]].start + _SHORTEST_HOLD))
+        if options.holds and span.stop < len(units):
+            room = units[span.stop].start - GAP
+            end = max(end, min(room, units[span[0]].start + SHORTEST_HOLD))
         return end - units[span[0]].start < least
 
     for forward in (True, False):
@@ -149,25 +147,3 @@ def _share(cluster: list[Cue], options: FormatOptions) -> list[Cue]:
         cue.end = min(max(cue.end, unit.end), cue.start + longest)
         cue.lines, cue.dialogue = list(lines.values()), len(lines) > 1
     return shared
-
-
-def schedule(cues: list[Cue], options: FormatOptions, duration: float, tick: int = 1) -> list[Cue]:
-    """Final times, in whole ticks of the format's clock: held, apart, and never of no length."""
-    exact_gap = options.min_gap_seconds is not None
-    gap = milliseconds(options.min_gap_seconds or 0) if exact_gap else _GAP_AFTER_HOLD
-    scheduled, free = [], 0
-    for cue, following in pairwise([*cues, None]):
-        assert cue
-        next_start = following.start if following else inf
-        end: float = min(cue.end, next_start)
-        if _is_held(options):
-            reading = 1000 * sum(width(spell(line)) for line in cue.lines) / _READ_PER_SECOND
-            wanted = max(reading, _SHORTEST_HOLD, milliseconds(options.min_cue_seconds or 0))
-            wanted = min(wanted, milliseconds(options.max_cue_seconds))
-            end = max(end, min(cue.start + wanted, next_start - gap, milliseconds(duration)))
-        if exact_gap:
-            end = min(end, max(next_start - gap, (cue.start + end) / 2))
-        start = max(int(cue.start / tick + 0.5) * tick, free)
-        free = max(int(end / tick + 0.5) * tick, start + tick)
-        scheduled.append(replace(cue, start=start, end=free))
-    return scheduled

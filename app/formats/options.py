@@ -30,10 +30,14 @@ class FormatOptions(Fields):
     max_pause_seconds: float = Field(1.5, ge=0)
     """A longer pause always ends a cue."""
     min_gap_seconds: float | None = Field(None, ge=0, le=5)
-    """Blank time between cues, even if a cue must end before its speech does. When absent: a held
-    cue leaves 0.08 s, and none ends early."""
+    """Blank time between cues, even if a cue must end before its speech does. When absent: two
+    frames between sentence cues that are held, and otherwise none."""
     hold: bool = True
     """Keep a sentence cue on screen long enough to read. When off, it ends at its last word."""
+    reading_speed: float = Field(17, ge=1, le=100)
+    """Characters a second, by which a cue is held."""
+    fps: float | None = Field(None, ge=1, le=100)
+    """The video's frame rate, to put every start and end on a frame."""
     karaoke: bool = False
     """Highlight each word as it is said."""
     speaker_names: tuple[Name, ...] = Field((), max_length=MOST_SPEAKERS)
@@ -44,6 +48,10 @@ class FormatOptions(Fields):
         if (self.min_cue_seconds or 0) > self.max_cue_seconds:
             raise ValueError("min_cue_seconds must not be more than max_cue_seconds")
         return self
+
+    @property
+    def holds(self) -> bool:
+        return self.hold and self.cue_level == "sentence"
 
     def with_needs(self, options: Options, formats: Collection[str] = ()) -> Options:
         """The options with which to transcribe, so that these formats and cues can be made."""

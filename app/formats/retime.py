@@ -4,27 +4,29 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
+import numpy as np
+
 from app.core.errors import InvalidOption
 from app.core.transcript import Transcript
-from app.formats.cues import Cue
-from app.formats.script import Script
+from app.formats.cues import GAP, Cue
+from app.formats.script import Script, ScriptCue
 from app.formats.units import Unit, is_right_to_left, letter_count, milliseconds, one_line
 from app.text.punctuation import bare
 
 _UNTIMED = -1
-_ROOM_FOR_UNSPOKEN_CUE = 500
+_SHORTEST_GUESS = 500
 
 
 def retime(script: Script, transcript: Transcript) -> list[Cue]:
     """`transcript` is the alignment of `script.text`."""
     cues = list(_timed_by_words(script, transcript))
     index = 0
-    for unspoken, group in groupby(cues, lambda cue: cue.start == _UNTIMED):
+    for unspoken, group in groupby(cues, lambda cue: cue.is_guessed):
         run = list(group)
         if unspoken:
             before = cues[index - 1] if index else None
             after = next(iter(cues[index + len(run) : index + len(run) + 1]), None)
-            _place(run, before, after, milliseconds(transcript.duration))
+            _place(run, before, after)
         index += len(run)
     return cues
 
@@ -59,24 +61,52 @@ def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
         lines = [list(units(line, right_to_left)) for line in source.text.splitlines()]
         timed = [unit for line in lines for unit in line if unit.start != _UNTIMED]
         start, end = (timed[0].start, timed[-1].end) if timed else (_UNTIMED, _UNTIMED)
-        yield Cue(start, end, [line for line in lines if line], source=source)
+        yield Cue(start, end, [line for line in lines if line], source=source, is_guessed=not timed)
 
 
-def _place(run: list[Cue], before: Cue | None, after: Cue | None, duration: int) -> None:
+def _place(run: list[Cue], before: Cue | None, after: Cue | None) -> None:
     """Cues that nobody says, such as "[door slams]", move with their neighbours."""
-    neighbour = before or after
-    shift = neighbour.start - neighbour.source.start if neighbour and neighbour.source else 0
-    for cue in run:
-        assert cue.source
-        cue.start, cue.end = cue.source.start + shift, cue.source.end + shift
-    first, last = before.end if before else 0, after.start if after else duration
-    if first <= run[0].start and max(cue.end for cue in run) <= last:
-        return
-    if before:  # which gives up as much as half of its time
-        wanted = last - _ROOM_FOR_UNSPOKEN_CUE * len(run)
-        first = before.end = min(first, max(wanted, (before.start + before.end) // 2))
-    share = (last - first) // len(run)
-    for number, cue in enumerate(run):
-        length, earliest = min(max(cue.end - cue.start, 1), share), first + number * share
-        cue.start = min(max(cue.start, earliest), earliest + share - length)
-        cue.end = cue.start + length
+    sources = [cue.source for cue in run if cue.source]
+    neighbours = [
+        (it.source.start, it.start - it.source.start) for it in (before, after) if it and it.source
+    ]
+    times, shifts = zip(*neighbours or [(0, 0)], strict=True)
+    for cue, source in zip(run, sources, strict=True):
+        cue.start = max(source.start + round(np.interp(source.start, times, shifts)), 0)
+        cue.end = cue.start + max(source.end - source.start, _SHORTEST_GUESS)
+        # As a sign on the screen does, it may have shared its time with speech all along.
+        cue.is_overlay = any(
+            it and it.source and it.source.start < source.end and source.start < it.source.end
+            for it in (before, after)
+        )
+    if in_line := [cue for cue in run if not cue.is_overlay]:
+        _fit(in_line, before.end + GAP if before else 0, after)
+
+
+def _fit(run: list[Cue], first: int, after: Cue | None) -> None:
+    """Between the speech on each side. The cue after them may come a little late."""
+    lengths = [cue.end - cue.start + GAP for cue in run]
+    least, last = len(run) * (_SHORTEST_GUESS + GAP), first + 10**9
+    if after:
+        if first + least > min(
+            after.start + _SHORTEST_GUESS + 2 * GAP, (after.start + after.end) / 2 + GAP
+        ):
+            for cue in run:  # with no room at all, as for a scene that was cut
+                cue.is_overlay = True
+            return
+        last = after.start = max(after.start, first + least)
+    if (total := sum(lengths)) > last - first:
+        spare = (last - first - least) / (total - least)
+        lengths = [
+            int(least / len(run) + (length - least / len(run)) * spare) for length in lengths
+        ]
+    left = sum(lengths)
+    for cue, length in zip(run, lengths, strict=True):
+        cue.start = min(max(cue.start, first), last - left)
+        cue.end, first, left = cue.start + length - GAP, cue.start + length, left - length
+
+
+def guessed_cues(script: Script, transcript: Transcript) -> list[ScriptCue]:
+    return [
+        cue.source for cue in _timed_by_words(script, transcript) if cue.is_guessed and cue.source
+    ]

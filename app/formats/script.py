@@ -1,6 +1,6 @@
-"""Reads the text that a user gives to be aligned: plain, SRT or WebVTT.
+"""Reads the text that a user gives to be aligned: plain, Markdown, SRT, WebVTT or ASS.
 
-pysubs2 does not serve here: it takes WebVTT's identifiers and notes for speech, drops cue settings,
+pysubs2 serves only for ASS: it takes WebVTT's identifiers and notes for speech, drops cue settings,
 and passes over a broken time line in silence.
 """
 
@@ -9,11 +9,14 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+import chardet
+from pysubs2 import SSAFile
 from pysubs2.time import make_time
 
 from app.core.errors import InvalidOption
+from app.formats.markdown import is_markdown, without_markdown
 
-SubtitleFormat = Literal["srt", "vtt"]
+SubtitleFormat = Literal["srt", "vtt", "ass"]
 
 _TIME = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[,.:](\d{1,3}))?"
 _TIME_LINE = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(\s.*)?")
@@ -44,35 +47,67 @@ class Script:
     subtitle_format: SubtitleFormat | None = None
     cues: tuple[ScriptCue, ...] = ()
     header: str = ""
-    """What stands before the first cue, such as WebVTT's styles and regions."""
+    """What stands before the first cue, such as WebVTT's styles and regions. For ASS, the whole
+    file."""
 
 
 def read_script(data: bytes | str) -> Script:
-    lines = [line.strip() for line in _decode(data).strip().splitlines()]
+    lines = [line.strip() for line in as_text(data).strip().splitlines()]
     filled = [line for line in lines if line]
     script = Script("\n".join(lines))
     if lines[:1] == ["[Script Info]"]:
-        raise InvalidOption("text: this is an ASS file. Give plain text, SRT or VTT.", "text")
-    if script.text.startswith("WEBVTT"):
+        script = _read_ass(script.text)
+    elif script.text.startswith("WEBVTT"):
         script = _read_subtitles(lines, "vtt")
     elif any(
         _MEANT_AS_TIME_LINE.match(line) and (number == 0 or filled[number - 1].isdecimal())
         for number, line in enumerate(filled)
     ):
         script = _read_subtitles(filled, "srt")
+    elif is_markdown(script.text):
+        script = Script(without_markdown(script.text))
     if not script.text.strip():
         raise InvalidOption("text: there are no words to align.", "text")
     return script
 
 
-def _decode(data: bytes | str) -> str:
+def as_text(data: bytes | str) -> str:
+    if isinstance(data, bytes):
+        found = chardet.detect(
+            data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1
+        )
+        try:
+            data = data.decode(found["encoding"] or "binary")
+        except UnicodeDecodeError, LookupError:
+            reason = f"text: this is not text in a known encoding, but {found['mime_type']}."
+            raise InvalidOption(f"{reason} Save it as plain text in UTF-8.", "text") from None
+    if "\0" in data:
+        raise InvalidOption(
+            "text: it holds NUL characters. Save it as plain text in UTF-8.", "text"
+        )
+    return data.replace("\ufeff", "").replace("\r\r\n", "\n")
+
+
+def _of_cues(cues: list[ScriptCue], format: SubtitleFormat, header: str) -> Script:
+    cues = sorted((cue for cue in cues if cue.text), key=lambda cue: cue.start)
+    # In a subtitle, a hyphen at a line's end breaks off the speech, and not a word.
+    text = "\n".join(cue.text for cue in cues).replace("-\n", "- \n")
+    return Script(text, format, tuple(cues), header)
+
+
+def _read_ass(text: str) -> Script:
     try:
-        text = data if isinstance(data, str) else data.decode()
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise InvalidOption("text: this is not UTF-8 text. Save it as UTF-8.", "text")
-    return text.replace("\ufeff", "").replace("\r\r\n", "\n")
+        events = SSAFile.from_string(text)
+    except Exception as error:
+        raise InvalidOption(f"text: this ASS file cannot be read: {error}", "text") from None
+    cues = [
+        ScriptCue(
+            it.start, it.end, _shown(re.sub("\n+", "\n", it.plaintext), "ass"), it.text, str(number)
+        )
+        for number, it in enumerate(events)
+        if it.is_text
+    ]
+    return _of_cues(cues, "ass", text)
 
 
 def _milliseconds(hours: str, minutes: str, seconds: str, fraction: str) -> int:
@@ -96,9 +131,7 @@ def _read_subtitles(lines: list[str], format: SubtitleFormat) -> Script:
         start, end = _milliseconds(*fields[:4]), _milliseconds(*fields[4:8])
         identifier = lines[first] if first < number else ""
         cues.append(ScriptCue(start, end, _shown(markup, format), markup, identifier, fields[8]))
-    cues = sorted((cue for cue in cues if cue.text), key=lambda cue: cue.start)
-    header = "\n".join(lines[: firsts[0]]).strip() if firsts else ""
-    return Script("\n".join(cue.text for cue in cues), format, tuple(cues), header)
+    return _of_cues(cues, format, "\n".join(lines[: firsts[0]]).strip() if firsts else "")
 
 
 def _first_line(lines: list[str], time_line: int, format: SubtitleFormat) -> int:
@@ -113,5 +146,5 @@ def _shown(markup: str, format: SubtitleFormat) -> str:
     if format == "vtt":
         text = html.unescape(_VTT_MARKUP.sub("", markup))
     else:
-        text = _SRT_MARKUP.sub("", markup)
+        text = _SRT_MARKUP.sub("", markup) if format == "srt" else markup
     return _INVISIBLE.sub("", text).strip()

@@ -40,6 +40,7 @@ class Unit:
     right_to_left: bool = False
     """The direction of its sentence."""
     speaker: str | None = None
+    is_english: bool = False
 
 
 def one_line(text: str) -> str:
@@ -82,14 +83,20 @@ def units_of(segments: Iterable[Segment], tokens: bool) -> list[Unit]:
         spaces = set(accumulate(map(len, segment.text.split())))
         phrases = _phrase_starts(segment.text)
         right_to_left = is_right_to_left(segment.text)
+        # A translation is English too, though its language is that of the speech.
+        is_english = segment.language in (None, "en") or " the " in segment.text
+        after = 0  # the place after the last unit
         for place, text, start, end, attached in _pieces(segment, tokens):
-            if place:
-                space = " " if place in spaces else ""
+            if after:  # a hidden word between them may have had the space
+                space = " " if spaces.intersection((place, after)) else ""
             else:
                 space = separator(units[-1].text if units else "", text)
             if place and units and not space and phrases and place not in phrases:
                 attached = attached or not ends_clause(units[-1].text)
-            units.append(Unit(text, start, end, space, attached, right_to_left, segment.speaker))
+            after = place + letter_count(text)
+            units.append(
+                Unit(text, start, end, space, attached, right_to_left, segment.speaker, is_english)
+            )
     return units
 
 
@@ -107,9 +114,11 @@ def _pieces(segment: Segment, tokens: bool) -> Iterator[tuple[int, str, int, int
     if now is None:
         return
     place = 0
-    for unspoken, run in groupby(segment.words, lambda word: word.start is None):
+    for (unspoken, is_aside), run in groupby(
+        segment.words, lambda it: (it.start is None, it.aside)
+    ):
         words = list(run)
-        shown = not unspoken or len(words) <= _MOST_UNSPOKEN_WORDS
+        shown = not (is_aside or (unspoken and len(words) > _MOST_UNSPOKEN_WORDS))
         for word in words:
             for index, (text, start, end) in enumerate(_parts(word, tokens)):
                 first = now if start is None else milliseconds(start)

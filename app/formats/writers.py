@@ -133,6 +133,22 @@ def write_ass(cues: list[Cue], karaoke: bool) -> str:
         )
         for cue in cues
     )
+    return _as_ass(subtitles)
+
+
+def rewrite_ass(cues: list[Cue], original: str) -> str:
+    """With all of its styles and tags. An event with no text moves with the one before it."""
+    subtitles, shift = SSAFile.from_string(original), 0
+    retimed = {int(cue.source.identifier): cue for cue in cues if cue.source}
+    for number, event in sorted(enumerate(subtitles), key=lambda pair: pair[1].start):
+        if cue := retimed.get(number):
+            shift, event.start, event.end = cue.start - event.start, cue.start, cue.end
+        else:
+            event.start, event.end = max(event.start + shift, 0), max(event.end + shift, 0)
+    return _as_ass(subtitles)
+
+
+def _as_ass(subtitles: SSAFile) -> str:
     file = io.StringIO()
     _LongAss.to_file(subtitles, file, "ass", header_notice="")
     return file.getvalue()

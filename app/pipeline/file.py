@@ -16,11 +16,11 @@ from app.core.options import MULTI
 from app.core.settings import Settings
 from app.core.stage_times import StageTimes, timed
 from app.core.task import Done, Event, Progress, Task
-from app.core.transcript import Segment, Span, Transcript
+from app.core.transcript import Match, Segment, Span, Transcript
 from app.core.watchdog import watched
 from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
-from app.pipeline.align import align_text
+from app.pipeline.align.aligner import Aligner
 from app.pipeline.checks import accept, check_text_length
 from app.pipeline.heard import SHORTEST_SECONDS, HeardWord
 from app.pipeline.language import LanguagePoll, overall_language, spread_over
@@ -50,6 +50,7 @@ class Pipeline:
         self._times = StageTimes()
         self._polls: list[LanguagePoll] = []
         self._missed: list[Span] = []
+        self._match: Match | None = None
         self._resources = ExitStack()
         self._stages = Stages(self._resources, self._times, lambda: ticket.cancelled)
 
@@ -90,6 +91,7 @@ class Pipeline:
             alignment=alignment,
             segments=segments,
             turns=turns,
+            match=self._match,
             damaged=recording.damaged,
             missed=sorted(self._missed, key=lambda span: span.start) if task.text is None else [],
         )
@@ -103,6 +105,8 @@ class Pipeline:
 
     def _channel(self, recording: Recording, channel: int | None) -> Iterator[Segment | Progress]:
         task, options = self._task, self._task.options
+        if task.text is not None and not options.beam_size:  # the text will mend the transcript
+            options = options.model_copy(update={"beam_size": 1})
         blocks = self._stages.run("decode", recording.blocks(channel))
         if voices := self._speakers and self._speakers.channel(channel):
             blocks = self._stages.run(
@@ -118,7 +122,8 @@ class Pipeline:
             windows = spread_over(windows, recording.claimed_seconds)
         listener = Listener(self._scheduler, self._ticket, options, self._times)
         self._polls.append(listener.language)
-        sentences, to_align = Sentences(), list[HeardWord]()
+        sentences = Sentences(task.text is None and self._scheduler.engine.writes_capitals)
+        aligner = Aligner(listener, lambda: self._stages.run("decode", self._open().blocks()))
 
         def written(finished: Iterable[list[HeardWord]]) -> Iterator[Segment]:
             for sentence in finished:
@@ -133,14 +138,14 @@ class Pipeline:
             if task.text is None:
                 yield from written(sentences.add(as_written(words, options)))
             else:
-                to_align += words
+                aligner.note(window, words)
             done = min(window.end, sentences.held_since, recording.duration)
             yield Progress(done, recording.claimed_seconds)
 
         if task.text is not None:
             check_text_length(task.text, recording.duration)
-            blocks = self._stages.run("decode", self._open().blocks())
-            yield from written(sentences.add(align_text(task.text, to_align, blocks, listener)))
+            yield from written(sentences.add(aligner.align(task.text)))
+            self._match = aligner.match
         yield from written(sentences.flush())
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from app.core.transcript import Decoding
+from app.text.script_words import Role
 from app.timing.timed_word import TimedWord
 
 SHORTEST_SECONDS = 0.002
@@ -25,6 +26,8 @@ class HeardWord:
     decoding: Decoding
     spoken: bool = True
     """False for a word of a user's text that is not in the audio; its times mean nothing."""
+    role: Role = Role.SPEECH
+    opens_paragraph: bool = False
 
     def between(self, earliest: float, latest: float) -> HeardWord:
         start, end = max(self.timed.start, earliest), min(self.timed.end, latest)

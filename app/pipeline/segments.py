@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from app.core.transcript import Segment, Token, Word
 from app.pipeline.heard import HeardWord
+from app.text.script_words import Role
 
 
 def _milliseconds(seconds: float) -> float:
@@ -12,17 +13,23 @@ def _milliseconds(seconds: float) -> float:
 
 
 @lru_cache(50_000)  # a book may have a million, but few different ones
-def _unspoken(text: str, token_times: bool, speaker: str | None) -> Word:
+def _unspoken(text: str, role: Role, token_times: bool, speaker: str | None) -> Word:
     tokens: list[Token] | None = [] if token_times else None
     return Word(
-        word=text.strip(), start=None, end=None, probability=0.0, speaker=speaker, tokens=tokens
+        word=text.strip(),
+        start=None,
+        end=None,
+        probability=0.0,
+        speaker=speaker,
+        aside=role is not Role.SPEECH or None,
+        tokens=tokens,
     )
 
 
 def _word(heard: HeardWord, channel: int | None, token_times: bool, speaker: str | None) -> Word:
     timed = heard.timed
     if not heard.spoken:
-        return _unspoken(timed.text, token_times, speaker)
+        return _unspoken(timed.text, heard.role, token_times, speaker)
     tokens = [
         Token(
             token=piece.text,

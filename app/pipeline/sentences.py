@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import inf
 
+from app.pipeline.capitals import Capitals
 from app.pipeline.heard import HeardWord
 from app.text.punctuation import ends_clause, ends_sentence
+from app.text.script_words import Role
 
 _LONG_PAUSE_SECONDS = 1.5
 _LONGEST_SECONDS = 15.0
@@ -24,8 +26,9 @@ def _pause(before: HeardWord, word: HeardWord) -> float:
 class Sentences:
     """Holds back the last, unfinished sentence, so that one may cross a window's edge."""
 
-    def __init__(self) -> None:
+    def __init__(self, mends_capitals: bool) -> None:
         self._held: list[HeardWord] = []
+        self._capitals = Capitals() if mends_capitals else None
 
     @property
     def held_since(self) -> float:
@@ -33,7 +36,11 @@ class Sentences:
 
     def add(self, words: Iterable[HeardWord]) -> Iterator[list[HeardWord]]:
         for word in words:
-            if self._held and self._breaks(self._held[-1], word):
+            if self._capitals and self._held:
+                self._held[-1], word = self._capitals.mend(self._held[-1], word)
+            elif self._capitals:
+                word = self._capitals.first(word)
+            if self._held and self._breaks(word):
                 yield from self.flush()
             self._held.append(word)
             too_long = word.spoken and word.timed.end - self.held_since > _LONGEST_SECONDS
@@ -44,9 +51,11 @@ class Sentences:
         if self._held:
             yield self._release(len(self._held))
 
-    def _breaks(self, before: HeardWord, word: HeardWord) -> bool:
-        return (
-            ends_sentence(before.timed.text, word.timed.text)
+    def _breaks(self, word: HeardWord) -> bool:
+        before = next((it for it in reversed(self._held) if it.role is not Role.MARK), word)
+        return word.role is not Role.MARK and (
+            word.opens_paragraph
+            or ends_sentence(before.timed.text, word.timed.text)
             or _pause(before, word) > _LONG_PAUSE_SECONDS
             or before.language != word.language
         )

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 
 import regex
 
-from app.text.matching import comparable
 from app.text.punctuation import bare, ends_sentence
+from app.text.sounds import comparable
 
 _FILLER = regex.compile(r"u+[hm]+|e+r+m*", regex.IGNORECASE)
 _NOT_FILLERS = {"err", "ER", "UM", "UH"}

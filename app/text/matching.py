@@ -1,11 +1,9 @@
 """Pairs a user's words with recognised ones, when either side may lack whole passages."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache
 from itertools import accumulate
 
 from rapidfuzz import fuzz
@@ -37,12 +35,6 @@ class Pairing:
 
     given: range
     heard: range
-
-
-def comparable(word: str) -> str:
-    """The word's letters and digits, without case or accents."""
-    decomposed = unicodedata.normalize("NFKD", word).casefold()
-    return "".join(character for character in decomposed if character.isalnum())
 
 
 def spoken_length(text: str) -> int:
@@ -78,8 +70,7 @@ def _equal_runs(given: list[int], heard: list[int]) -> list[tuple[int, int, int]
 
 class _Matcher:
     def __init__(self, given: Sequence[str], heard: Sequence[str]) -> None:
-        self.given = list(map(cache(comparable), given))  # a book has few different words
-        self.heard = [comparable(word) for word in heard]
+        self.given, self.heard = given, heard
 
     def _texts(self, given: range, heard: range) -> tuple[str, str]:
         return (
@@ -154,7 +145,8 @@ class _Matcher:
 
 
 def pair_words(given: Sequence[str], heard: Sequence[str]) -> list[Pairing]:
-    """Pairings that cover both sides in order. Equal words are paired one to one."""
+    """Pairings that cover both sides in order. Equal words are paired one to one. Both sides are
+    spelled for comparing, as by `comparable`."""
     matcher, pairings = _Matcher(given, heard), []
     i = j = 0
     for next_i, next_j, size in matcher.anchors():

@@ -9,7 +9,7 @@ from collections import Counter
 from rapidfuzz.distance import Levenshtein
 
 from app.text.fillers import is_filler
-from app.text.matching import comparable
+from app.text.sounds import comparable
 from benchmarks.accuracy.error_rates import read_set
 from benchmarks.common.contenders import print_header, print_row, saidwhen
 from benchmarks.common.recordings import error_rate

@@ -58,9 +58,9 @@ def sherpa(python, threshold, path, folder):
 def survey_seconds(path):
     """CPU seconds, with nothing else running."""
     survey, samples = Survey(load_speaker_models(str(embedding_model()))), read_samples(path)
-    start = time.process_time()
+    start = time.thread_time()
     list(survey.through([samples]))
-    return time.process_time() - start
+    return time.thread_time() - start
 
 
 def main():

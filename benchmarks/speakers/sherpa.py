@@ -8,9 +8,12 @@ import numpy as np
 import sherpa_onnx
 
 segmentation, embedding, threshold, samples = sys.argv[1:]
-config = sherpa_onnx.OfflineSpeakerDiarizationConfig()
-config.segmentation.pyannote.model, config.embedding.model = segmentation, embedding
-config.clustering.threshold = float(threshold)
+pyannote = sherpa_onnx.OfflineSpeakerSegmentationPyannoteModelConfig(segmentation)
+config = sherpa_onnx.OfflineSpeakerDiarizationConfig(
+    sherpa_onnx.OfflineSpeakerSegmentationModelConfig(pyannote),
+    sherpa_onnx.SpeakerEmbeddingExtractorConfig(embedding),
+    sherpa_onnx.FastClusteringConfig(threshold=float(threshold)),
+)
 diarizer, start = sherpa_onnx.OfflineSpeakerDiarization(config), time.process_time()
 turns = diarizer.process(np.load(samples)).sort_by_start_time()
 seconds = time.process_time() - start

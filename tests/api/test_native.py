@@ -30,7 +30,7 @@ def test_a_stream_has_progress_and_the_segments_of_its_result(client, long_clip)
 
 def test_convert_gives_what_transcribe_would_have(client, sentence):
     saved = post(client, "/transcribe", sentence).content
-    for format, media_type in MEDIA_TYPES.items():
+    for format, media_type in MEDIA_TYPES.items() - {("rttm", MEDIA_TYPES["rttm"])}:
         converted = post(client, "/convert", saved, format=format, max_line_width=20)
         assert converted.headers["content-type"] == media_type
         assert "garden" in converted.text
@@ -51,7 +51,7 @@ def test_align_takes_text_as_a_field_or_a_saved_file(client, sentence):
     saved = (text + "\n\n").replace("\n", "\r\n").encode("utf-8-sig")
     files = {"text": ("a.txt", saved), "file": sentence.read_bytes()}
     assert client.post("/align", files=files).json() == as_field
-    files["text"] = ("a.txt", "Café".encode("cp1252"))
+    files["text"] = ("a.txt", sentence.read_bytes()[:9999])
     assert "UTF-8" in refusal(client.post("/align", files=files), 400)["message"]
     assert refusal(post(client, "/align", sentence), 400)["param"] == "text"
     assert refusal(post(client, "/align", sentence, text=""), 400)["param"] == "text"

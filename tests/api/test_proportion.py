@@ -16,6 +16,7 @@ from app.formats.script import read_script
 from app.text import fillers, punctuation, scripts
 from app.text.chinese import in_script
 from app.text.matching import pair_words
+from app.text.script_words import rejoined, script_words
 from app.text.words import split_text
 from tests.api.calls import post, refusal, wait_until, whole_upload, worker_of
 from tests.jobs.helpers import submit, wait_for
@@ -45,6 +46,7 @@ def test_every_rule_for_text_is_linear(unit):
         assert not fillers.is_filler(word) and not fillers.is_reply(word)
         assert scripts.hissing_edges(word) == (False, False)
         assert len(in_script(word, "simplified")) == len(word)
+        assert script_words(rejoined(word, word), Options())
         assert "".join(split_text(read_script(word).text, Options())).split() == word.split()
 
 

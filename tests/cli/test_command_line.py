@@ -89,7 +89,7 @@ def test_two_files_never_share_an_output(saidwhen):
 def test_convert_writes_every_format_and_keeps_its_source(saidwhen):
     put(SAVED, "talk.json")
     assert saidwhen("convert talk.json -f all -q") == (0, "", "")
-    assert files(".") == {f"talk.{format}" for format in MEDIA_TYPES}
+    assert files(".") == {f"talk.{format}" for format in MEDIA_TYPES if format != "rttm"}
     assert "its own output" in saidwhen("convert talk.json -f json --overwrite")[2]
     assert Path("talk.json").read_bytes() == SAVED.read_bytes()
 
@@ -119,3 +119,32 @@ def test_mistakes_are_named(saidwhen, line, cause):
     put(SAVED, "a.json")
     status, _, errors = saidwhen(line)
     assert status == 1 and cause in errors
+
+
+def test_a_new_users_slips_are_answered(clip, capsys):
+    assert main([]) == 2 and "transcribe" in capsys.readouterr().err
+    assert main(["transcribe", str(clip), "--model", "smal", "-o", "-"]) == 1
+    assert "Did you mean small?" in capsys.readouterr().err
+
+
+def test_align_names_its_guesses_and_writes_nothing_for_a_wrong_text(clip, tmp_path, capsys):
+    def align(*lines):
+        cues = (f"{n}\n0:0:{4 * n},0 --> 0:0:{4 * n + 1},0\n{it}\n\n" for n, it in enumerate(lines))
+        (text := tmp_path / "a.srt").write_text("".join(cues), "utf-16")
+        return main(
+            [
+                "align",
+                str(clip),
+                str(text),
+                "--model",
+                "tiny",
+                "-f",
+                "json,srt",
+                "-o",
+                str(tmp_path / "out"),
+            ]
+        )
+
+    assert align(*SENTENCES[7:10]) == 1 and not (tmp_path / "out").exists()
+    assert align(*SENTENCES[:2], "[door slams]") == 0
+    assert "cue 3 was not heard" in capsys.readouterr().err

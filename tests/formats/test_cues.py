@@ -1,5 +1,6 @@
 import re
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -42,7 +43,7 @@ def test_a_long_pause_always_ends_a_cue():
 
 def test_a_short_cue_is_held_where_there_is_room():
     result = transcript(segment("Yes.", 1), segment("No.", 1.9), segment("Maybe.", 9), duration=9.5)
-    assert [cue[:2] for cue in cues(result)] == [(1000, 1820), (1900, 2900), (9000, 9500)]
+    assert [cue[:2] for cue in cues(result)] == [(1000, 1816), (1900, 2900), (9000, 9500)]
     exact = cues(result, hold=False, min_cue_seconds=0)
     assert [cue[:2] for cue in exact] == [(1000, 1300), (1900, 2200), (9000, 9300)]
 
@@ -55,8 +56,52 @@ def test_a_cue_that_would_only_flash_joins_its_neighbour():
 
 def test_a_gap_that_is_asked_for_is_kept():
     result = transcript(segment("We can go there. It is not far."))
-    assert [cue[:2] for cue in cues(result)] == [(0, 1200), (1200, 2400)]
+    assert [cue[:2] for cue in cues(result)] == [(0, 1116), (1200, 2400)]
+    assert cues(result, min_gap_seconds=0)[0].end == 1200
     assert cues(result, min_gap_seconds=0.2)[0].end == 1000
+
+
+@pytest.mark.parametrize(("fps", "exact"), [(25, 25), (23.976, 24000 / 1001)])
+def test_times_fall_on_frames_two_apart(fps, exact):
+    first, second = cues(transcript(segment("We can go there. It is not far.", 7200.013)), fps=fps)
+    frames = [time * exact / 1000 for time in (*first[:2], *second[:2])]
+    assert frames == pytest.approx(list(map(round, frames)), abs=0.02)
+    assert round(frames[2] - frames[1]) == 2
+
+
+def test_a_slower_reader_gets_longer():
+    result = transcript(segment("We can go there now."))
+    assert [cues(result, reading_speed=speed)[0].end for speed in (17, 8)] == [1500, 2500]
+
+
+@pytest.mark.parametrize(
+    ("text", "together"),
+    [
+        (
+            "We were pleased that our average net retention rate rose again in the year.",
+            "net retention rate",
+        ),
+        ("On the call our chief officer has joined me to discuss the results of it.", "joined me"),
+        (
+            "They said they would send it over to Mary Smith before the end of the day.",
+            "Mary Smith",
+        ),
+    ],
+)
+def test_words_that_belong_together_stay_together(text, together):
+    assert any(together in cue for cue in texts(transcript(segment(text))))
+
+
+@pytest.mark.parametrize("karaoke", [False, True])
+def test_ttml_holds_the_same_cues(karaoke):
+    result = transcript(segment(LONG), segment("Less <than> & more.", 20))
+    root = ElementTree.fromstring(render(result, "ttml", FormatOptions(karaoke=karaoke)).encode())
+    paragraphs = root.findall(".//{http://www.w3.org/ns/ttml}p")
+    shown = [
+        "\n".join(filter(None, ("".join(line.itertext()) for line in it))) for it in paragraphs
+    ]
+    assert shown == texts(result, "vtt")
+    assert paragraphs[-1].get("begin") == "00:00:20.000"
 
 
 def test_word_cues_have_the_words_own_times_and_merge_on_request():
@@ -173,7 +218,9 @@ def test_every_limit_holds_and_every_word_is_shown_once(conversation, format, op
     numbers = [int(number) for cue in shown for number in re.findall(r"W(\d+)", cue.text)]
     one_speaker = result.segments[0].channel is None
     assert (numbers if one_speaker else sorted(numbers)) == list(range(count))
-    assert all(cue.end <= following.start for cue, following in pairwise(shown))
+    is_default = options["hold"] and options["cue_level"] == "sentence"
+    gap = 84 * (is_default and options["min_gap_seconds"] is None)
+    assert all(cue.end + gap <= following.start for cue, following in pairwise(shown))
     for cue in shown:
         assert 0 < cue.end - cue.start <= options["max_cue_seconds"] * 1000
         lines = cue.text.split("\n")

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pysubs2
 import pytest
 
 from app.core.errors import InvalidOption
@@ -70,9 +71,7 @@ def test_plain_text_is_left_alone():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("café".encode("cp1252"), "not UTF-8"),
-        ("hello".encode("utf-16"), "not UTF-8"),
-        ("hello".encode("utf-16-le"), "not UTF-8"),
+        (b"%PDF-1.7\n" + bytes(range(256)), "application/pdf"),
         (b"\xef\xbb\xbf \r\n", "no words"),
         ("WEBVTT\n", "no words"),
         ("[Script Info]\nTitle: x", "ASS file"),
@@ -108,17 +107,67 @@ def test_vtt_keeps_its_header_names_settings_and_tags():
     )
 
 
-@pytest.mark.parametrize(("pause", "expected"), [(5, (3000, 4000)), (0, (1300, 1600))])
+CREAK = (
+    "1\n00:00:11,000 --> 00:00:12,000\nCome in.\n\n"
+    "2\n00:00:13,000 --> 00:00:14,400\n[creak]\n\n"
+    "3\n00:00:16,000 --> 00:00:17,000\nThank you very much indeed."
+)
+
+
+@pytest.mark.parametrize(
+    ("pause", "expected"), [(4.4, (3000, 4400)), (1.6, (1716, 3116)), (0, (1684, 2184))]
+)
 def test_a_cue_that_nobody_says_moves_with_its_neighbours(pause, expected):
-    script = read_script(
-        "1\n00:00:11,000 --> 00:00:12,000\nCome in.\n\n"
-        "2\n00:00:13,000 --> 00:00:14,000\n[creak]\n\n"
-        "3\n00:00:16,000 --> 00:00:17,000\nThank you."
-    )
+    script = read_script(CREAK)
     result = transcript(segment(script.text, 1, pauses={"in.": pause}, unspoken=["[creak]"]))
     shown = cues(result, "srt", script)
     assert shown[1] == (*expected, "[creak]")
-    assert all(cue.start < cue.end <= after.start for cue, after in pairwise(shown))
+    assert shown[0].end >= 1600
+    assert all(cue.start < cue.end < after.start for cue, after in pairwise(shown))
+
+
+def test_the_cues_of_a_scene_that_was_cut_keep_their_lengths():
+    lines = ["Come in.", *["[creak]"] * 5, "Thanks."]
+    script = read_script(
+        "".join(f"{n}\n0:0:{2 * n},0 --> 0:0:{2 * n + 1},5\n{it}\n\n" for n, it in enumerate(lines))
+    )
+    shown = cues(transcript(segment(script.text, 1, unspoken=["[creak]"])), "srt", script)
+    assert [cue.end - cue.start for cue in shown if cue.text == "[creak]"] == [1500] * 5
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("utf-16", "Où est le café ?"),
+        ("utf-16-le", "Hello there."),
+        ("cp1252", "It’s “fine”, señor."),
+        ("cp1251", "Привет, как дела?"),
+        ("cp1250", "Zażółć gęślą jaźń, proszę pana."),
+        ("gbk", "你好，今天天气很好。"),
+    ],
+)
+def test_old_subtitles_are_read(encoding, line):
+    text = CREAK.replace("Come in.", line)
+    assert read_script(text.encode(encoding)) == read_script(text)
+
+
+def test_ass_keeps_its_styles_tags_and_signs():
+    subtitles = pysubs2.SSAFile()
+    subtitles.styles["Sign"] = pysubs2.SSAStyle(fontname="Papyrus")
+    subtitles.append(pysubs2.SSAEvent(11000, 12000, r"{\i1}Come\Nin.", name="Ann"))
+    subtitles.append(pysubs2.SSAEvent(11100, 15000, r"{\pos(1,2)}EXIT", style="Sign"))
+    subtitles.append(pysubs2.SSAEvent(11200, 12000, "a remark", type="Comment"))
+    script = read_script(subtitles.to_string("ass"))
+    assert script.text == "Come\nin.\nEXIT"
+    result = transcript(segment(script.text, 1, unspoken=["EXIT"]))
+    retimed = pysubs2.SSAFile.from_string(render(result, "ass", FormatOptions(), script))
+    subtitles.shift(s=-10)
+    assert retimed.equals(subtitles)
+
+
+def test_markdown_loses_its_markup():
+    text = "# Title\n\nSome **bold** and [linked](a.html)\nwords. ![x](x.png)\n\n```\ncode\n```\n"
+    assert read_script(text).text == "Title\n\nSome bold and linked\nwords. "
 
 
 def test_cues_without_spaces_are_matched_by_their_letters():

@@ -13,8 +13,8 @@ import numpy as np
 
 from app.core.arrays import Floats, Ints
 from app.engines.onnx.timing import EmittedWord
-from app.text.matching import comparable
 from app.text.pieces import Piece
+from app.text.sounds import comparable
 
 # A letter that the model cannot write, such as a digit, stands for any sound, at this cost a frame.
 _WILDCARD_COST = 0.5

@@ -54,6 +54,7 @@ class OnnxEngine:
         self.lanes = 4 if cuda else min(cores, max(cores // 4, 2))
         self._early_seconds = variant.early_seconds
         self._network = network = Network(variant, files, runtime.session_options(settings, cuda))
+        self.writes_capitals = any(spelling.istitle() for spelling in network.spellings)
         seconds = min(_LONGEST_SECONDS, _MOST_FRAMES * network.frame_seconds)
         self.windows = WindowShape(seconds, _MARGIN_SECONDS)
         self._aligner = Aligner(network.spellings, network.frame_seconds)

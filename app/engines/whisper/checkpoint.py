@@ -4,10 +4,12 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 
 from filelock import FileLock
 
+from app.core.errors import SetupError
 from app.engines.hub import download
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,14 @@ def locate(model: str, compute_type: str, cache_dir: Path) -> Path:
     folder = Path(model).expanduser()
     quantization = compute_type.split("_")[0]
     if model in SHORT_NAMES or not folder.is_dir():
-        repository = SHORT_NAMES.get(model, model)
+        if "/" not in (repository := SHORT_NAMES.get(model, model)):
+            guesses = "".join(
+                f" Did you mean {it}?" for it in get_close_matches(model, SHORT_NAMES, 1)
+            )
+            raise SetupError(
+                f"There is no model or folder called {model!r}.{guesses} The names are "
+                f"{', '.join(SHORT_NAMES)}, gigaam-… and parakeet-…; or give a Hugging Face id."
+            )
         name = repository.replace("/", "--")
         return _cached(
             cache_dir / f"{name}-{quantization}", quantization, lambda: download(repository, _FILES)

@@ -62,6 +62,7 @@ def _stage(name: str, excerpts: Sequence[Excerpt]) -> AbstractContextManager[Non
 
 class WhisperEngine:
     windows = WindowShape(_FULL_SECONDS)
+    writes_capitals = True
     options = frozenset(_OPTIONS.split())
 
     def __init__(self, settings: Settings) -> None:

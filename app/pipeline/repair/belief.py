@@ -8,7 +8,7 @@ from app.audio.windows import Window
 from app.engines.base import Recognition
 from app.pipeline.heard import Heard
 from app.text.fillers import is_filler, is_reply
-from app.text.matching import comparable
+from app.text.sounds import comparable
 
 # What a second hearing finds is believed above these mean log-probabilities. Laughter and noise
 # give a few unsure words; a real reply is unsure too, but only in its punctuation.

@@ -8,7 +8,7 @@ from app.audio.windows import Window
 from app.pipeline.exchanges import Exchanges
 from app.pipeline.heard import SHORTEST_SECONDS, HeardWord, in_order
 from app.pipeline.repair.coverage import under
-from app.text.matching import comparable
+from app.text.sounds import comparable
 from app.timing.timed_word import TimedWord
 
 _SAME_TIME_SECONDS = 0.3

@@ -30,7 +30,7 @@ def test_a_name_downloads_only_its_own_files(tmp_path, monkeypatch, compute_type
         for each in ("", ".int8") if "gigaam-v3" in name else ():
             write_model(tmp_path, name, each)
 
-    def snapshot(repository, allow_patterns):
+    def snapshot(repository, allow_patterns, **_):
         assert repository == "istupakov/gigaam-v3-onnx"
         for file in tmp_path.iterdir():
             if not any(fnmatch(file.name, pattern) for pattern in allow_patterns):
