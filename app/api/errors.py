@@ -6,16 +6,22 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi.exceptions import (
+    RequestValidationError,
+    ValidationException,
+    WebSocketRequestValidationError,
+)
+from fastapi.responses import JSONResponse
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.core import errors
 from app.core.errors import SaidwhenError
+from app.core.logs import request_id
 
 log = logging.getLogger(__name__)
 
@@ -105,12 +111,18 @@ def error_response(error: SaidwhenError) -> Response:
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(SaidwhenError)
-    async def ours(_: Request, error: SaidwhenError) -> Response:
-        return error_response(error)
+    async def ours(request: HTTPConnection, error: SaidwhenError) -> Response:
+        if not request.url.path.endswith("/v1/listen"):
+            return error_response(error)
+        status, code = _status(error)  # Deepgram's clients look for these fields
+        theirs = {"err_code": code, "err_msg": error.message, "request_id": request_id.get()}
+        return JSONResponse(error_body(error).model_dump() | theirs, status, _HEADERS.get(status))
 
     @app.exception_handler(RequestValidationError)
-    async def bad_parameter(_: Request, error: RequestValidationError) -> Response:
-        return error_response(_invalid_option(error))
+    @app.exception_handler(WebSocketRequestValidationError)
+    async def bad_parameter(request: HTTPConnection, error: ValidationException) -> Response:
+        response: Response = await ours(request, _invalid_option(error))
+        return response
 
     @app.exception_handler(HTTPException)
     async def by_status(_: Request, error: HTTPException) -> Response:
@@ -122,7 +134,7 @@ def handle_errors(app: FastAPI) -> None:
     app.add_middleware(_LastResort)
 
 
-def _invalid_option(error: RequestValidationError) -> errors.InvalidOption:
+def _invalid_option(error: ValidationException) -> errors.InvalidOption:
     path, reason = errors.first_problem(error.errors())
     name = path[:2][-1]  # the first step is "query" or "header"
     return errors.InvalidOption(f"{name}: {reason}", name)

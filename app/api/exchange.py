@@ -4,15 +4,17 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing
+from pathlib import Path
 from typing import Annotated
 
 import anyio
 from fastapi import Depends, Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse
+from starlette.requests import HTTPConnection
 
 from app.api.connection import while_connected
 from app.api.errors import NoModel, error_event
-from app.api.forms import Upload, receive_form
+from app.api.forms import Upload, receive_body, receive_form
 from app.core.errors import SaidwhenError
 from app.core.metrics import record_task
 from app.core.options import Fields
@@ -24,7 +26,7 @@ from app.worker.models import Models
 _PING_SECONDS = 15  # proxies drop a connection that is quiet for 30 or 60
 
 
-def models_of(request: Request) -> Models:
+def models_of(request: HTTPConnection) -> Models:
     models: Models | None = request.app.state.models
     if models is None:
         raise NoModel("This server holds no model (--api-only). Send the file to POST /jobs.")
@@ -48,6 +50,12 @@ class Exchange:
         upload = await self._resources.enter_async_context(receiving)
         self._seconds["upload"] = time.perf_counter() - self._start
         return upload
+
+    async def receive_body(self, header: bytes) -> Path:
+        """For a body that is the file itself. `header` is put before it."""
+        path = await self._resources.enter_async_context(receive_body(self._request, header))
+        self._seconds["upload"] = time.perf_counter() - self._start
+        return path
 
     async def reply(
         self, task: Task, model: str | None, respond: Callable[[Transcript], Response]

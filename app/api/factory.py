@@ -6,15 +6,20 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api import bazarr, jobs, native, openai, ops, web
-from app.api.auth import authorize
+from app.api import bazarr, deepgram, jobs, live, native, openai, ops, web
+from app.api.auth import admit, authorize
 from app.api.deadline import ReplyDeadline
 from app.api.errors import ERROR_RESPONSES, handle_errors
 from app.api.linger import Linger
 from app.api.observe import Observe
+from app.api.openai import realtime
 from app.api.settings import ServerSettings
+from app.api.sockets import Sessions
 from app.api.uploads import Uploads
+from app.hardware.cores import core_count
 from app.worker.models import Models
+
+_SESSIONS_PER_CORE = 4
 
 
 def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads) -> FastAPI:
@@ -29,9 +34,22 @@ def create_app(settings: ServerSettings, models: Models | None, uploads: Uploads
     app.state.settings = settings
     app.state.models = models
     app.state.uploads = uploads
+    limit = settings.max_live_sessions
+    app.state.sessions = Sessions(
+        _SESSIONS_PER_CORE * core_count(settings) if limit is None else limit
+    )
 
-    for router in (native.router, openai.router, bazarr.router, jobs.router, ops.router):
+    for router in (
+        native.router,
+        openai.router,
+        deepgram.router,
+        bazarr.router,
+        jobs.router,
+        ops.router,
+    ):
         app.include_router(router, dependencies=[Depends(authorize)], responses=ERROR_RESPONSES)
+    for router in (live.router, deepgram.sockets, realtime.router):
+        app.include_router(router, dependencies=[Depends(admit)])
     app.include_router(ops.probes)
     app.include_router(web.router)
 

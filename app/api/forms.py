@@ -1,8 +1,8 @@
 """An upload, streamed once to a temporary file, with its fields checked against a model."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -32,28 +32,45 @@ async def receive_form[Form: Fields](
     request: Request, form: type[Form], file_field: str = "file", max_bytes: int | None = None
 ) -> AsyncIterator[Upload[Form]]:
     """Holds a place in the queue. On leaving, the file is deleted, unless it was moved away."""
+    parts = Parts(request.headers.get("content-type", ""), file_field)
+    async with _receive(request, parts.feed, parts.file_data, file_field, max_bytes) as path:
+        parts.finish()
+        yield Upload(path, parts.filename or "", form.parse(_values(form, parts.fields)))
+
+
+def receive_body(request: Request, header: bytes) -> AbstractAsyncContextManager[Path]:
+    data = bytearray(header)
+    return _receive(request, data.extend, data, "body", None)
+
+
+@asynccontextmanager
+async def _receive(
+    request: Request,
+    feed: Callable[[bytes], None],
+    data: bytearray,
+    name: str,
+    max_bytes: int | None,
+) -> AsyncIterator[Path]:
+    """`feed` is given the body, and leaves the file's bytes in `data`."""
     settings: ServerSettings = request.app.state.settings
     uploads: Uploads = request.app.state.uploads
     limit = round(settings.max_upload_mb * (1 << 20))
     limit = min(limit, max_bytes or limit)
     announced = int(request.headers.get("content-length", 0))
-    _check_size(announced, limit, file_field)
-    parts = Parts(request.headers.get("content-type", ""), file_field)
+    _check_size(announced, limit, name)
     async with uploads.place() as path:
         if announced > _WRITE_BYTES:
             await asyncio.to_thread(uploads.check_room, announced)
         size = 0
         async for chunk in _steady_body(request, settings.stall_seconds):
-            _check_size(size := size + len(chunk), limit, file_field)
-            parts.feed(chunk)
-            if len(parts.file_data) >= _WRITE_BYTES:
-                await asyncio.to_thread(append, path, parts.file_data)
-                parts.file_data.clear()
-        parts.finish()
-        fields = form.parse(_values(form, parts.fields))
-        await asyncio.to_thread(append, path, parts.file_data)
-        parts.file_data.clear()
-        yield Upload(path, parts.filename or "", fields)
+            _check_size(size := size + len(chunk), limit, name)
+            feed(chunk)
+            if len(data) >= _WRITE_BYTES:
+                await asyncio.to_thread(append, path, data)
+                data.clear()
+        await asyncio.to_thread(append, path, data)
+        data.clear()
+        yield path
 
 
 def part_of[Form: Fields](fields: Fields, kind: type[Form]) -> Form:

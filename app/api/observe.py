@@ -18,6 +18,7 @@ log = logging.getLogger("app.access")
 
 _PLAIN_ID = re.compile(r"[\w.:=-]{1,128}", re.ASCII)
 _PROBES = {"/health", "/ready", "/metrics"}
+_SWITCHED = 101
 _CLIENT_LEFT = 499  # as nginx logs it
 
 
@@ -26,7 +27,7 @@ class Observe:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")
         id = given if _PLAIN_ID.fullmatch(given) else uuid4().hex
@@ -35,12 +36,12 @@ class Observe:
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
+            if message["type"].endswith(("http.response.start", "websocket.accept")):
+                status = message.get("status", _SWITCHED)
                 MutableHeaders(scope=message)["x-request-id"] = id
             await send(message)
 
-        is_direct = scope["method"] == "POST" and not scope["path"].endswith("/jobs")
+        is_direct = scope.get("method") == "POST" and not scope["path"].endswith("/jobs")
         try:
             with IN_FLIGHT.track_inprogress() if is_direct else nullcontext():
                 await self._app(scope, receive, send_with_id)
@@ -54,7 +55,8 @@ class Observe:
 def _record(scope: Scope, status: int, seconds: float) -> None:
     # Labels come from fixed sets, or any caller could make series without end.
     route = getattr(scope.get("route"), "path", "other")
-    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+    method = scope.get("method", "GET")  # as a socket's handshake is
+    method = method if method in HTTPMethod.__members__ else "other"
     REQUESTS.labels(method, route, status).inc()
     REQUEST_SECONDS.labels(route).observe(seconds)
     if route in _PROBES and status in (200, 503):

@@ -34,9 +34,11 @@ class ServerSettings(JobSettings):
     """Largest request body, in MiB."""
     max_requests: int = Field(64, ge=1)
     """Most uploads arriving, queued or running at once; more get 429."""
+    max_live_sessions: int | None = Field(None, ge=0)
+    """Most live sessions at once; more get 429 at the handshake. When absent: four a core."""
     stall_seconds: float = Field(60, gt=0)
     """An upload that brings less than 1 KiB in this long gets 408. A client that reads none of
-    its reply for this long is dropped."""
+    its reply for this long is dropped, and so is a live session that sends nothing."""
     drain_seconds: int = Field(120, ge=0)
     """How long requests in flight may take to finish after SIGTERM."""
 

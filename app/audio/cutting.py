@@ -57,7 +57,7 @@ def _runs(stream: Iterable[Chunks], margin: int) -> Iterator[tuple[Chunks, bool]
         yield from split(held, told, len(held))
 
 
-def _has_speech(chunks: Chunks) -> bool:
+def has_speech(chunks: Chunks) -> bool:
     """One word passes even in noise as loud as itself; the odd note of a saxophone does not."""
     plain, sure = ((chunks.voice > least).sum() for least in (PLAINLY_SPEECH, SURELY_SPEECH))
     return bool(plain >= _PLAIN_CHUNKS or sure >= _SURE_CHUNKS)
@@ -103,7 +103,7 @@ def cut_windows(
 
     def judged(window: Window) -> Window:
         nonlocal since
-        window = replace(window, tentative=vad and not _has_speech(window.chunks), since=since)
+        window = replace(window, tentative=vad and not has_speech(window.chunks), since=since)
         since = since_after(window)
         return window
 

@@ -36,8 +36,8 @@ def _alone(frame: AudioFrame, channel: int) -> AudioFrame:
 class MonoConverter:
     """Gives one channel, or the mix of all. The frames' shape may change at any point."""
 
-    def __init__(self, channel: int | None) -> None:
-        self._channel = channel
+    def __init__(self, channel: int | None, block_seconds: float = _BLOCK_SECONDS) -> None:
+        self._channel, self._block_seconds = channel, block_seconds
         self._shape: tuple[int, str, str] | None = None
 
     def continues(self, frame: AudioFrame) -> bool:
@@ -58,7 +58,7 @@ class MonoConverter:
             self._covariance = np.zeros((len(names), len(names)))
         frame.pts = None
         self._pending.write(frame if self._channel is None else _alone(frame, self._channel))
-        if self._pending.samples >= _BLOCK_SECONDS * frame.sample_rate:
+        if self._pending.samples > self._block_seconds * frame.sample_rate:
             yield from self._resample(self._pending.read())
 
     def flush(self) -> Iterator[Floats]:

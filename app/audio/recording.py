@@ -29,7 +29,7 @@ _SELF_CONTAINED_FORMATS = (
     "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,ircam,loas,matroska,"
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,rm,shn,sox,truehd,tta,voc,w64,wav,wtv,wv"
 )
-_OPTIONS = {
+OPEN_OPTIONS = {
     "format_whitelist": _SELF_CONTAINED_FORMATS,
     "protocol_whitelist": "none",
 }
@@ -50,10 +50,10 @@ def _explain(start: bytes) -> str:
     return "The file is not audio or video in a supported format, or its header is damaged."
 
 
-def _check_shape(channels: int, sample_rate: int) -> None:
-    if channels > MAX_CHANNELS:
+def check_shape(channels: int, sample_rate: int, most_channels: int = MAX_CHANNELS) -> None:
+    if channels > most_channels:
         raise InvalidMedia(
-            f"The audio has {channels} channels; the limit is {MAX_CHANNELS}.", "file"
+            f"The audio has {channels} channels; the limit is {most_channels}.", "file"
         )
     if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
         limits = f"{MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
@@ -61,7 +61,9 @@ def _check_shape(channels: int, sample_rate: int) -> None:
 
 
 def _open(part: Part, raw_pcm: bool) -> InputContainer:
-    format, options = ("s16le", {"sample_rate": str(SAMPLE_RATE)}) if raw_pcm else (None, _OPTIONS)
+    format, options = (
+        ("s16le", {"sample_rate": str(SAMPLE_RATE)}) if raw_pcm else (None, OPEN_OPTIONS)
+    )
     try:
         container = av.open(part, "r", format, container_options=options)
         # FFmpeg's AAC parser hides where packets lay in the file, and with that, what was lost.
@@ -107,7 +109,7 @@ class Recording:
             self._container = stack.enter_context(_open(first, raw_pcm))
             self._stream = _choose_track(self._container, track)
             self.channels: int = max(self._stream.cctx.channels, 1)
-            _check_shape(self.channels, self._stream.cctx.sample_rate or SAMPLE_RATE)
+            check_shape(self.channels, self._stream.cctx.sample_rate or SAMPLE_RATE)
             claimed = max(self._container.duration or 0, 0) / av.time_base
             self.claimed_seconds = claimed if claimed and not self._later_parts else None
             if stores_times(self._container):  # otherwise the claim is a guess from the size
@@ -157,7 +159,7 @@ class Recording:
             else:
                 heard = True
                 if not converter.continues(item):
-                    _check_shape(item.layout.nb_channels, item.sample_rate)
+                    check_shape(item.layout.nb_channels, item.sample_rate)
                 yield from converter.feed(item)
         yield from converter.flush()
         if not heard:

@@ -15,6 +15,7 @@ from app.audio.parts import TAGS
 _SYNC_BYTE = {"mp3": 0xFF, "aac": 0xFF, "ac3": 0x0B, "eac3": 0x0B}
 _LARGEST_AAC_TAG = 128  # each segment of a stream begins with one
 _JITTER_SECONDS = 0.06
+_STUTTER_SECONDS = 0.3  # by which a busy computer's recorder can stamp its frames late
 _MAX_FAILED_READS = 1000
 
 
@@ -88,7 +89,8 @@ def _by_timestamps(container: InputContainer, stream: AudioStream) -> Iterator[A
                 if ahead < -_JITTER_SECONDS or clock + ahead > end:
                     origin += ahead  # the timestamps start anew, as in joined files
                 elif ahead > (0.005 if failed or not clock else _JITTER_SECONDS):
-                    yield Gap(ahead, damaged=(failed or clock > 0) and not marks_silence)
+                    is_loss = failed or (clock > 0 and ahead > _STUTTER_SECONDS)
+                    yield Gap(ahead, damaged=is_loss and not marks_silence)
                     clock += ahead
             yield frame
             clock += frame.samples / frame.sample_rate

@@ -33,6 +33,8 @@ _NO_STATE: list[Floats] = [np.zeros((1, 1, 128), np.float32)] * 2
 _AUDIBLE_PEAK = 0.25
 _MAX_GAIN = 300
 _MOST_STEPS_AHEAD = 12
+_MAX_LIVE_GAIN = 50
+_PEAK_DECAY = 0.5 ** (CHUNK_SECONDS / 30)
 
 
 @dataclass(frozen=True)
@@ -176,3 +178,29 @@ def detect_voice(blocks: Iterable[Floats], cores: int = 1) -> Iterator[Chunks]:
             position += len(samples)
 
     yield from ahead(lambda look: _second_look(*look), first_looks())
+
+
+class VoiceMeter:
+    """The same for live audio, chunk by chunk. Its gain goes by the loudest sound of the last
+    minute or so. A quicker one would turn faint crosstalk up into speech."""
+
+    def __init__(self) -> None:
+        self._held: Floats = np.zeros(_CONTEXT, np.float32)
+        self._state, self._position, self._peak = _NO_STATE, 0, 0.0
+
+    def measure(self, samples: Floats) -> Chunks:
+        self._held = np.concatenate([self._held, samples])
+        if not (count := (len(self._held) - _CONTEXT) // CHUNK):
+            return NO_CHUNKS
+        rows = np.lib.stride_tricks.sliding_window_view(self._held, _CONTEXT + CHUNK)[::CHUNK]
+        self._held = self._held[count * CHUNK :]
+        voice: Floats = np.zeros(count, np.float32)
+        gains = np.empty((count, 1), np.float32)
+        for row, peak in enumerate(abs(rows).max(axis=1).tolist()):
+            self._peak = max(self._peak * _PEAK_DECAY, peak, _AUDIBLE_PEAK / _MAX_LIVE_GAIN)
+            gains[row] = max(_AUDIBLE_PEAK / self._peak, 1)
+        if rows.any():
+            features = _silero()[0].run(None, {"input": rows * gains})[0]
+            voice, self._state = _voice(features, self._state)
+        self._position += count
+        return Chunks(rows[:, _CONTEXT:], voice, np.arange(self._position - count, self._position))

@@ -11,6 +11,7 @@ from app.core.errors import SaidwhenError
 _COMMANDS = {
     "serve": "Run the HTTP service.",
     "transcribe": "Transcribe files and folders, with no server.",
+    "listen": "Print the words of standard input as they are said.",
     "align": "Time the words of your own text or subtitles.",
     "convert": "Turn saved JSON results into other formats, with no model.",
     "calibrate": "Fit word times to a checkpoint.",

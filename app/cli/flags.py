@@ -1,6 +1,7 @@
 """Command-line flags from the pydantic models that declare options and settings."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Container
 from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -8,10 +9,14 @@ from pydantic import BaseModel, ValidationError
 from app.core.errors import InvalidOption, first_problem
 
 
-def add_flags(parser: ArgumentParser, model: type[BaseModel], title: str) -> None:
+def add_flags(
+    parser: ArgumentParser, model: type[BaseModel], title: str, only: Container[str] | None = None
+) -> None:
     """Values stay text, for the model to check. A list is a flag given several times."""
     group = parser.add_argument_group(title)
     for name, field in model.model_fields.items():
+        if only and name not in only:
+            continue
         text = " ".join((field.description or "").split())
         if field.default not in (None, (), "", False):
             text += f" Default: {field.default}"

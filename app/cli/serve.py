@@ -62,16 +62,23 @@ def _serve(settings: ServerSettings, models: Models | None, listener: socket.soc
     from app.api.uploads import Uploads
 
     uploads = Uploads(settings)
+    app = create_app(settings, models, uploads)
     config = uvicorn.Config(
-        create_app(settings, models, uploads),
-        ws="none",
+        app,
+        ws_per_message_deflate=False,  # sound does not compress
         lifespan="on",
         log_config=None,
         access_log=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.drain_seconds,
     )
-    server = uvicorn.Server(config)
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            await app.state.sessions.drain()  # uvicorn would close them at once
+            await super().shutdown(sockets)
+
+    server = Server(config)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
 

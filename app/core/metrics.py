@@ -13,6 +13,8 @@ REQUEST_SECONDS = Histogram(
     "saidwhen_request_seconds", "From first byte in to last byte out.", ["route"], buckets=_SECONDS
 )
 IN_FLIGHT = Gauge("saidwhen_requests_in_flight", "Direct requests arriving, queued or running.")
+LIVE_SESSIONS = Gauge("saidwhen_live_sessions", "Live sessions that are open.")
+LIVE_SECONDS = Counter("saidwhen_live_audio_seconds", "Live audio that has been heard.")
 JOBS = Gauge("saidwhen_jobs", "Jobs not yet ended, in the whole database.", ["status"])
 JOBS_ENDED = Counter("saidwhen_jobs_ended", "Jobs that this process ended.", ["status"])
 JOB_WAIT = Histogram(

@@ -39,6 +39,7 @@ class Task:
     """The file is headerless 16 kHz mono s16le."""
     language_only: bool = False
     """Hear only a few places, to find the language."""
+    sends_sound: bool = False
     known_speakers: tuple[KnownSpeaker, ...] = ()
     priority: Priority = Priority.DIRECT
     is_patient: bool = False
@@ -54,13 +55,20 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Sound:
+    """The audio as it was heard, for playing back."""
+
+    opus: bytes
+
+
+@dataclass(frozen=True)
 class Done:
     transcript: Transcript
     times: StageTimes
 
 
 # The first event is a Progress, sent once the options and file are found good. The last is Done.
-Event = Progress | Segment | Done
+Event = Progress | Sound | Segment | Done
 
 
 async def until_done(

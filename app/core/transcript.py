@@ -33,6 +33,8 @@ class Word(_Result):
     """With `channels=separate`; counts from 0."""
     speaker: str | None = _omitted_if_none()
     """With `diarize=true`: A, B and so on, in order of first appearance."""
+    was: str | None = _omitted_if_none()
+    """Set by whoever corrects a saved result: the word before that."""
     aside: Literal[True] | None = _omitted_if_none()
     """In an alignment: it is no speech, but a label, a heading, a note's mark or the like."""
     tokens: list[Token] | None = _omitted_if_none()
@@ -94,6 +96,8 @@ class Transcript(_Result):
     alignment: str
     """The method that timed the words."""
     segments: list[Segment]
+    channels: int | None = _omitted_if_none()
+    """With `channels=separate`: how many there are."""
     turns: list[Turn] | None = _omitted_if_none()
     """With `diarize=true`: who spoke when, by their starts. They may overlap."""
     match: Match | None = _omitted_if_none()

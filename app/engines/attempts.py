@@ -33,6 +33,10 @@ class Attempt:
     """The fastest speech to allow for, as a multiple of a quick speaker's."""
     style: str = ""
     """Text for the model to take after. It goes before any prompt."""
+    prefix: str = ""
+    """What the text has to begin with."""
+    draft: str = ""
+    """A guess at the rest, which can save time."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Excerpt:
     """For the plan, even though the language is given."""
     phrases: tuple[tuple[float, float], ...] = ()
     """Starts and ends, in seconds. The plan is given each one's language odds."""
+    live_seconds: int | None = None
+    """Set for live audio, which cannot wait: the least length at which to encode it."""
     times: StageTimes = field(default_factory=StageTimes)
 
     @property

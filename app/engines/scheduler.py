@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
+from itertools import chain
 from math import inf
 
 from app.core.task import Priority
@@ -59,8 +60,11 @@ class Scheduler:
         self._waiting: dict[Ticket, None] = {}  # an ordered set
         self._running: list[_Running] = []
         self._changed = threading.Condition()
-        for for_jobs in [False] * (engine.lanes + 1) + [True] * engine.lanes:
-            threading.Thread(target=self._serve, args=(for_jobs,), name="lane", daemon=True).start()
+        for priority in Priority:
+            for _ in range(engine.lanes + (priority is Priority.DIRECT)):
+                threading.Thread(
+                    target=self._serve, args=(priority,), name="lane", daemon=True
+                ).start()
 
     @property
     def lookahead(self) -> int:
@@ -88,16 +92,14 @@ class Scheduler:
             while ticket.entries:
                 ticket.entries.pop().result.cancel()
 
-    def _running_for(self, jobs: bool) -> list[_Running]:
-        return [batch for batch in self._running if batch.tickets[0].is_job == jobs]
-
-    def _eligible(self, for_jobs: bool) -> list[Ticket]:
+    def _eligible(self, priority: Priority) -> list[Ticket]:
         """Who may start now. Those served least go first, so short clips overtake long files."""
-        line = sorted(self._waiting, key=lambda ticket: (ticket.priority, ticket.served_seconds))
-        running = self._running_for(jobs=False)
-        if for_jobs:
-            return [] if running or not all(ticket.is_job for ticket in line) else line
-        line = [ticket for ticket in line if not ticket.is_job]
+        own = (ticket for ticket in self._waiting if ticket.priority is priority)
+        line = sorted(own, key=lambda ticket: ticket.served_seconds)
+        if priority is Priority.JOB:
+            others = chain(self._waiting, *(batch.tickets for batch in self._running))
+            return line if all(ticket.is_job for ticket in others) else []
+        running = [batch for batch in self._running if batch.tickets[0].priority is priority]
         if len(running) < self.engine.lanes:
             return line
         # A batch cannot be interrupted, so when long recordings hold every lane, newcomers get
@@ -107,7 +109,7 @@ class Scheduler:
             for batch in running
         )
         if len(running) == long_batches == self.engine.lanes:
-            return [ticket for ticket in line if not ticket.served_seconds]
+            return [ticket for ticket in line if ticket.served_seconds <= 0]
         return []
 
     def _share(self, ticket: Ticket) -> int:
@@ -118,8 +120,7 @@ class Scheduler:
     def _take(self, line: list[Ticket]) -> list[tuple[Ticket, _Entry]]:
         key = line[0].entries[0].key
         batch: list[tuple[Ticket, _Entry]] = []
-        # A batch ends with its slowest row, so a class never shares one with a lower class.
-        for ticket in (ticket for ticket in line if ticket.priority == line[0].priority):
+        for ticket in line:
             share = min(self._share(ticket), self._batches.limit - len(batch))
             for entry in [entry for entry in ticket.entries if entry.key == key][:share]:
                 ticket.entries.remove(entry)
@@ -129,13 +130,13 @@ class Scheduler:
                 del self._waiting[ticket]
         return batch
 
-    def _serve(self, for_jobs: bool) -> None:
-        """Jobs have lanes of their own, so that a batch of theirs never holds another's place."""
-        if for_jobs and self.engine.uses_cpu:
+    def _serve(self, priority: Priority) -> None:
+        """Each class has lanes of its own, so that no batch holds a higher class's place."""
+        if priority is Priority.JOB and self.engine.uses_cpu:
             give_way()
         while True:
             with self._changed:
-                line = self._changed.wait_for(lambda: self._eligible(for_jobs))
+                line = self._changed.wait_for(lambda: self._eligible(priority))
                 batch = self._take(line)
                 running = _Running([ticket for ticket, _ in batch])
                 self._running.append(running)

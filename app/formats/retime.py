@@ -1,18 +1,28 @@
 """The user's own cues, given the times of their aligned words."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate, groupby
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import accumulate, groupby, islice
 
 import numpy as np
 
 from app.core.errors import InvalidOption
 from app.core.transcript import Transcript
+from app.formats import escapes
 from app.formats.cues import GAP, Cue
 from app.formats.script import Script, ScriptCue
 from app.formats.units import Unit, is_right_to_left, letter_count, milliseconds, one_line
 from app.text.punctuation import bare
 
+_ESCAPES: dict[str | None, Callable[[str], str]] = {
+    "srt": escapes.escape_srt,
+    "vtt": escapes.escape_vtt,
+    "ass": escapes.escape_ass,
+    None: str,
+}
+_TAG = r"<[^<>]*>|\{[^{}]*\}"
 _UNTIMED = -1
 _SHORTEST_GUESS = 500
 
@@ -34,10 +44,10 @@ def retime(script: Script, transcript: Transcript) -> list[Cue]:
 def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
     # Words and cues are matched letter by letter, since a word may take a dash from the next cue.
     words = [word for segment in transcript.segments for word in segment.words]
-    word_ends = list(accumulate(letter_count(word.word) for word in words))
+    word_ends = list(accumulate(letter_count(word.was or word.word) for word in words))
     if word_ends[-1:] != [letter_count(script.text)]:
         raise InvalidOption("text: this is not the text that the result was aligned to.", "text")
-    place = 0
+    place, corrections = 0, list[tuple[int, str, str]]()
 
     def units(line: str, right_to_left: bool) -> Iterator[Unit]:
         nonlocal place
@@ -46,7 +56,11 @@ def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
             while place < first + len(run):
                 index = bisect_right(word_ends, place)
                 word, text = words[index], run[place - first : word_ends[index] - first]
+                if word.was:  # it may have been in parts, and the first takes the correction
+                    is_first = place == word_ends[index] - letter_count(word.was)
+                    corrections.append((place, text, word.word * is_first))
                 place += len(text)
+                text = corrections[-1][2] if word.was else text
                 start = end = _UNTIMED
                 if word.start is not None and word.end is not None and bare(text):
                     start, end = milliseconds(word.start), milliseconds(word.end)
@@ -57,11 +71,30 @@ def _timed_by_words(script: Script, transcript: Transcript) -> Iterator[Cue]:
                 space = ""
 
     for source in script.cues:
-        right_to_left = is_right_to_left(source.text)
+        right_to_left, first_place = is_right_to_left(source.text), place
         lines = [list(units(line, right_to_left)) for line in source.text.splitlines()]
+        while corrections:
+            at, old, new = corrections.pop()
+            source = _corrected(
+                source, at - first_place, old, _ESCAPES[script.subtitle_format](new)
+            )
         timed = [unit for line in lines for unit in line if unit.start != _UNTIMED]
         start, end = (timed[0].start, timed[-1].end) if timed else (_UNTIMED, _UNTIMED)
         yield Cue(start, end, [line for line in lines if line], source=source, is_guessed=not timed)
+
+
+def _corrected(cue: ScriptCue, place: int, old: str, new: str) -> ScriptCue:
+    """In its markup. `place` counts the letters of its text before the word."""
+    earlier = "".join(cue.text.split())[:place].count(old)
+    spelled = (re.escape(it) for it in (old, escapes.escape_vtt(old)))
+    outside_tags = (
+        it
+        for it in re.finditer(f"{'|'.join(spelled)}|(?P<tag>{_TAG})", cue.markup)
+        if not it["tag"]
+    )
+    if found := next(islice(outside_tags, earlier, None), None):
+        return replace(cue, markup=cue.markup[: found.start()] + new + cue.markup[found.end() :])
+    return cue
 
 
 def _place(run: list[Cue], before: Cue | None, after: Cue | None) -> None:

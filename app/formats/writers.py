@@ -143,6 +143,7 @@ def rewrite_ass(cues: list[Cue], original: str) -> str:
     for number, event in sorted(enumerate(subtitles), key=lambda pair: pair[1].start):
         if cue := retimed.get(number):
             shift, event.start, event.end = cue.start - event.start, cue.start, cue.end
+            event.text = cue.source.markup if cue.source else event.text
         else:
             event.start, event.end = max(event.start + shift, 0), max(event.end + shift, 0)
     return _as_ass(subtitles)

@@ -4,54 +4,64 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import get_ident
+from threading import get_ident, local
 from typing import Any
 
 from app.hardware.background import is_giving_way
 
 _LONGEST_HALT_SECONDS = 5
+_LIVE, _DIRECT, _JOB = range(3)
+
+
+class _Lane(local):
+    rank = _DIRECT
 
 
 class SpareCores:
     def __init__(self, cores: int) -> None:
         self.total = cores
-        self._helpers = ThreadPoolExecutor(cores, "helper")
-        self._working: set[int] = set()
-        self._busy_since = 0.0
+        self._helpers = ThreadPoolExecutor(2 * cores, "helper")  # some may be standing aside
+        self._ranks: dict[int, int] = {}
+        """Of each lane that is at work, by its thread. A lower one goes first."""
+        self._busy_since = [0.0, 0.0, 0.0]
+        """For each rank."""
+        self._own = _Lane()
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        """A job's lane is not counted, since it gives way."""
-        if not is_giving_way():
-            if not self._working:
-                self._busy_since = time.monotonic()
-            self._working.add(get_ident())
+    def working(self, is_live: bool = False) -> Iterator[None]:
+        self._own.rank = rank = _JOB if is_giving_way() else _LIVE if is_live else _DIRECT
+        if rank not in list(self._ranks.values()):
+            self._busy_since[rank] = time.monotonic()
+        self._ranks[get_ident()] = rank
         try:
             yield
         finally:
-            self._working.discard(get_ident())
+            del self._ranks[get_ident()]
 
-    def stand_aside(self) -> None:
-        """Halts a job's lane while another works. Even at a low priority it takes memory bandwidth,
-        and holds the GIL. After a while it goes on all the same, or it would seem to have hung."""
-        while is_giving_way() and self._working:
-            if time.monotonic() - self._busy_since > _LONGEST_HALT_SECONDS:
+    def stand_aside(self, rank: int | None = None) -> None:
+        """Halts a lane while one that goes before it works. Even at a low priority it would take
+        memory bandwidth, and hold the GIL. After a while it goes on, or it would seem to hang."""
+        rank = self._own.rank if rank is None else rank
+        while ahead := [it for it in list(self._ranks.values()) if it < rank]:
+            if time.monotonic() - max(self._busy_since[it] for it in ahead) > _LONGEST_HALT_SECONDS:
                 return
-            time.sleep(0.02)
+            time.sleep(0.01)
 
     @property
     def count(self) -> int:
         """None for a job's lane, since helpers would not give way."""
-        return 0 if is_giving_way() else max(self.total - max(len(self._working), 1), 0)
+        rivals = sum(rank <= self._own.rank for rank in list(self._ranks.values()))
+        return 0 if is_giving_way() else max(self.total - max(rivals, 1), 0)
 
     def map[T](self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         """The caller takes items too, so a helper that gets no time holds up one item at most."""
         rows = list(enumerate(zip(*columns, strict=True)))
+        rank = self._own.rank
         left, results = iter(rows), dict[int, T]()
 
         def work() -> None:
             for number, row in left:
-                self.stand_aside()
+                self.stand_aside(rank)
                 results[number] = function(*row)
 
         helping = [self._helpers.submit(work) for _ in range(min(self.count, len(rows) - 1))]

@@ -34,16 +34,19 @@ def check_text_length(text: str | None, seconds: float) -> None:
 
 def accept(task: Task, engine: Engine) -> str:
     """Names the method that will time the task's words."""
-    options = task.options
+    if task.text is not None:
+        _check_alignment(task.text, task.options)
+    return accept_options(task.options, engine, aligning=task.text is not None)
+
+
+def accept_options(options: Options, engine: Engine, aligning: bool = False) -> str:
     if options.languages and options.language not in (None, MULTI):
         raise InvalidOption("Give either language or languages, not both.", "languages")
-    if task.text is not None:
-        _check_alignment(task.text, options)
     for name, field in Options.model_fields.items():
         if name not in _OWN_OPTIONS | engine.options and getattr(options, name) != field.default:
             message = f"The model {engine.name} has no use for {name}. Leave it out"
             raise InvalidOption(f"{message}, or use a Whisper model.", name)
-    return engine.accept(options, aligning=task.text is not None)
+    return engine.accept(options, aligning)
 
 
 def _check_alignment(text: str, options: Options) -> None:

@@ -7,15 +7,17 @@ With `diarize`, a survey of the voices listens in, and Speakers labels the sente
 
 import heapq
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack
 
 from app.audio.cutting import cut_windows
+from app.audio.playback import as_opus
 from app.audio.recording import Recording
 from app.audio.voice import detect_voice
 from app.core.options import MULTI
 from app.core.settings import Settings
 from app.core.stage_times import StageTimes, timed
-from app.core.task import Done, Event, Progress, Task
+from app.core.task import Done, Event, Progress, Sound, Task
 from app.core.transcript import Match, Segment, Span, Transcript
 from app.core.watchdog import watched
 from app.engines.scheduler import Scheduler, Ticket
@@ -70,11 +72,17 @@ class Pipeline:
                 streams.append(self._channel(self._open(), channel))
 
             segments: list[Segment] = []
+            sound = self._sound() if task.sends_sound else None
             for event in heapq.merge(*streams, key=_time_of):
                 if isinstance(event, Segment):
                     event = event.model_copy(update={"id": len(segments)})
                     segments.append(event)
                 yield event
+                if sound and sound.done():
+                    yield Sound(sound.result())
+                    sound = None
+            if sound:
+                yield Sound(sound.result())
 
         turns = None
         if self._speakers:
@@ -90,12 +98,18 @@ class Pipeline:
             model=engine.name,
             alignment=alignment,
             segments=segments,
+            channels=recording.channels if separate else None,
             turns=turns,
             match=self._match,
             damaged=recording.damaged,
             missed=sorted(self._missed, key=lambda span: span.start) if task.text is None else [],
         )
         yield Done(transcript, self._times)
+
+    def _sound(self) -> Future[bytes]:
+        """By a pass of its own, so that it can be played long before the transcript is done."""
+        blocks = self._stages.run("decode", self._open().blocks())
+        return self._stages.start(lambda: as_opus(blocks))
 
     def _open(self) -> Recording:
         task = self._task

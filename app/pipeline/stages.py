@@ -4,7 +4,7 @@ One thread cannot decode a file, find its voice and cut it as fast as a GPU tran
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import repeat
 
@@ -37,6 +37,12 @@ class Stages:
                 return next(items, None)
 
         return _taken(thread.map(make, repeat(items), buffersize=_ITEMS_AHEAD))
+
+    def start[T](self, work: Callable[[], T]) -> Future[T]:
+        """For work on a stage's items, which ends when they do."""
+        thread = ThreadPoolExecutor(1)
+        self._stack.callback(thread.shutdown, wait=False)
+        return thread.submit(work)
 
 
 def _taken[T](made: Iterator[T | None]) -> Iterator[T]:

@@ -7,9 +7,12 @@ import sys
 import threading
 import time
 from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
 
 from app.audio.voice import detect_voice
 from app.core.errors import SaidwhenError, SetupError, Unavailable
+from app.core.live import LiveTask
 from app.core.logs import configure_logging, request_id
 from app.core.settings import Settings
 from app.core.task import Task
@@ -19,7 +22,8 @@ from app.engines.batches import NOISE, is_out_of_memory
 from app.engines.scheduler import Scheduler, Ticket
 from app.hardware.cores import core_count
 from app.pipeline.file import Pipeline
-from app.worker.messages import HEARTBEAT_SECONDS, Heartbeat, Pipe, Ready
+from app.pipeline.live.session import Session
+from app.worker.messages import HEARTBEAT_SECONDS, Heartbeat, More, Pipe, Ready
 
 log = logging.getLogger("app.worker")
 
@@ -40,12 +44,16 @@ def _beat(pipe: Pipe) -> None:
 
 def _serve(pipe: Pipe, settings: Settings, scheduler: Scheduler) -> None:
     tickets: dict[int | None, Ticket] = {}
+    sessions: dict[int | None, Session] = {}
 
-    def run(task_id: int | None, task: Task, ticket: Ticket) -> None:
+    def run(task_id: int | None, task: Task | LiveTask, ticket: Ticket) -> None:
         request_id.set(task.request_id)
         try:
-            for event in Pipeline(task, scheduler, ticket, settings).run():
-                pipe.send(task_id, event)
+            if isinstance(task, LiveTask):
+                sessions[task_id].run(partial(pipe.send, task_id))
+            else:
+                for event in Pipeline(task, scheduler, ticket, settings).run():
+                    pipe.send(task_id, event)
         except SaidwhenError as error:
             pipe.send(task_id, error)
         except Exception as error:
@@ -58,13 +66,23 @@ def _serve(pipe: Pipe, settings: Settings, scheduler: Scheduler) -> None:
                 pipe.send(task_id, kind("Transcription failed; the log says why."))
         finally:
             scheduler.cancel(tickets.pop(task_id))
+            sessions.pop(task_id, None)
 
     for task_id, message in pipe:
-        if isinstance(message, Task):
-            tickets[task_id] = Ticket(message.priority)
-            threading.Thread(target=run, args=(task_id, message, tickets[task_id])).start()
-        elif ticket := tickets.get(task_id):
-            scheduler.cancel(ticket)
+        session = sessions.get(task_id)
+        if isinstance(message, Task | LiveTask):
+            tickets[task_id] = ticket = Ticket(message.priority)
+            if isinstance(message, LiveTask):
+                sessions[task_id] = Session(message, scheduler, ticket)
+            threading.Thread(target=run, args=(task_id, message, ticket)).start()
+        elif isinstance(message, More):
+            if session:
+                session.intake.put(message.item)
+        elif task_id in tickets:
+            with suppress(KeyError):  # it has just ended
+                scheduler.cancel(tickets[task_id])
+            if session:
+                session.intake.put("end")
 
 
 def main() -> None:

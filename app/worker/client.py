@@ -6,17 +6,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import aclosing, asynccontextmanager, suppress
 from itertools import count
 from math import inf
-from typing import Self
+from typing import Any, Self
 
 from app.core.errors import SaidwhenError, SetupError, Unavailable
+from app.core.live import Clock, Ended, Input, LiveEvent, LiveTask, size_of
 from app.core.settings import Settings
 from app.core.task import Done, Event, Task
-from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Heartbeat, Pipe, Ready
+from app.worker.messages import HEARTBEAT_SECONDS, Cancel, Heartbeat, More, Pipe, Ready
 from app.worker.tuning import tuned_environment
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,17 @@ _PATIENCE_SECONDS = 120  # for a worker that is being replaced
 _POLL_SECONDS = 0.1
 _AFTERMATH_SECONDS = 5  # for which a cancelled task's last batch may still be running
 
-_Deliver = Callable[[Event | SaidwhenError], None]
+_MOST_UNHEARD_BYTES = 1 << 20  # of a live session's input: half a minute at 16 kHz
+
+_Deliver = Callable[[object], None]
+
+
+async def _until_last(events: asyncio.Queue[Any]) -> AsyncGenerator[Any]:
+    event = None
+    while not isinstance(event, Done | Ended):
+        if isinstance(event := await events.get(), Exception):
+            raise event
+        yield event
 
 
 class WorkerDied(Unavailable):
@@ -41,6 +52,7 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ids = count()
+        self._sender = ThreadPoolExecutor(1, "sender")
         self._lock = threading.Lock()
         self._listeners: dict[int, _Deliver] = {}
         self._pipe: Pipe | None = None
@@ -74,14 +86,52 @@ class Worker:
 
     async def run(self, task: Task) -> AsyncGenerator[Event]:
         """The task's events. Closing the generator early stops the work."""
+        async with self._opened(task) as (events, _), aclosing(_until_last(events)) as every:
+            async for event in every:
+                yield event
+
+    async def listen(
+        self, task: LiveTask, inputs: AsyncIterator[Input]
+    ) -> AsyncGenerator[LiveEvent]:
+        """The same for a live session. Input is taken only as fast as it is dealt with."""
+        dealt_with, has_moved = 0, asyncio.Event()
+
+        async def feed() -> None:
+            sent = 0
+            try:
+                async for item in inputs:
+                    await send(More(item))
+                    sent += size_of(item)
+                    while sent - dealt_with > _MOST_UNHEARD_BYTES:
+                        has_moved.clear()
+                        await has_moved.wait()
+                await send(More("end"))
+            except Exception as error:
+                events.put_nowait(error)
+
+        async with self._opened(task) as (events, send), aclosing(_until_last(events)) as every:
+            feeding = asyncio.create_task(feed())
+            try:
+                async for event in every:
+                    if isinstance(event, Clock):
+                        dealt_with = event.size
+                        has_moved.set()
+                    yield event
+            finally:
+                feeding.cancel()
+
+    @asynccontextmanager
+    async def _opened(
+        self, task: Task | LiveTask
+    ) -> AsyncIterator[tuple[asyncio.Queue[Any], Callable[[object], Awaitable[None]]]]:
+        """What comes back, and a way to send more."""
         await asyncio.wrap_future(self.started)
         deadline = time.monotonic() + _PATIENCE_SECONDS * task.is_patient
         while not (self.is_ready or self._stopping.is_set()) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
-        loop, task_id = asyncio.get_running_loop(), next(self._ids)
-        events: asyncio.Queue[Event | SaidwhenError] = asyncio.Queue()
+        loop, task_id, events = asyncio.get_running_loop(), next(self._ids), asyncio.Queue[Any]()
 
-        def deliver(event: Event | SaidwhenError) -> None:
+        def deliver(event: object) -> None:
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
@@ -89,18 +139,18 @@ class Worker:
             if (pipe := self._pipe) is None:
                 raise Unavailable("The model is being loaded again. Try again shortly.")
             self._listeners[task_id] = deliver
+
+        async def send(message: object) -> None:
+            """A pipe can fill, and the event loop must not wait for it."""
+            await loop.run_in_executor(self._sender, pipe.send, task_id, message)
+
         try:
-            # A pipe can fill, and the event loop must not wait for it.
-            await loop.run_in_executor(None, pipe.send, task_id, task)
-            event = None
-            while not isinstance(event, Done):
-                if isinstance(event := await events.get(), SaidwhenError):
-                    raise event
-                yield event
+            await send(task)
+            yield events, send
         finally:
             if self._listeners.pop(task_id, None):
                 self._last_cancellation = time.monotonic()
-                threading.Thread(target=pipe.send, args=(task_id, Cancel()), daemon=True).start()
+                self._sender.submit(pipe.send, task_id, Cancel())
 
     def _supervise(self) -> None:
         while not self._stopping.is_set():
@@ -139,7 +189,7 @@ class Worker:
             pipe.send(None, self._settings)
             for task_id, message in pipe:
                 if task_id is not None:
-                    ends = isinstance(message, Done | SaidwhenError)
+                    ends = isinstance(message, Done | Ended | SaidwhenError)
                     find = self._listeners.pop if ends else self._listeners.get
                     if deliver := find(task_id, None):
                         deliver(message)

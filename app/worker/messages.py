@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+from app.core.live import Input
+
 HEARTBEAT_SECONDS = 1.0
 
 
@@ -23,6 +25,13 @@ class Heartbeat:
 @dataclass(frozen=True)
 class Cancel:
     pass
+
+
+@dataclass(frozen=True)
+class More:
+    """For a live session."""
+
+    item: Input
 
 
 class Pipe:

@@ -2,11 +2,12 @@
 
 import logging
 import threading
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import aclosing, contextmanager
 
 from app.core.errors import NotFound, Unavailable
+from app.core.live import Input, LiveEvent, LiveTask
 from app.core.settings import Settings
 from app.core.task import Event, Task
 from app.worker.client import Worker
@@ -106,13 +107,23 @@ class Models:
         """The default first. To be read once `started` is done."""
         return list(self._slots) or [self.started.result()]
 
-    async def run(self, task: Task, model: str | None = None) -> AsyncGenerator[Event]:
+    def run(self, task: Task, model: str | None = None) -> AsyncGenerator[Event]:
         """The task's events; None means the default model. Closing them early stops the work."""
+        return self._on(model, lambda worker: worker.run(task))
+
+    def listen(
+        self, task: LiveTask, inputs: AsyncIterator[Input], model: str | None = None
+    ) -> AsyncGenerator[LiveEvent]:
+        return self._on(model, lambda worker: worker.listen(task, inputs))
+
+    async def _on[T](
+        self, model: str | None, start: Callable[[Worker], AsyncGenerator[T]]
+    ) -> AsyncGenerator[T]:
         if model is not None and model not in self.names:
             served = ", ".join(self.names)
             raise NotFound(f"The model {model!r} is not served here. Served: {served}.", "model")
         with self._slots.get(model or "", self._default).use() as worker:
-            async with aclosing(worker.run(task)) as events:
+            async with aclosing(start(worker)) as events:
                 async for event in events:
                     yield event
 

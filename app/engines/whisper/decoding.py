@@ -159,9 +159,10 @@ class Decoder:
 
     def _prompt(self, row: Row, attempt: Attempt) -> Prompt:
         tokens = self._start(row.excerpt, attempt)
-        return Prompt(
-            tokens, min(_token_budget(row.excerpt, attempt), CONTEXT_TOKENS - len(tokens))
-        )
+        prefix, draft = map(self._vocabulary.encode, (attempt.prefix, attempt.draft))
+        budget = max(_token_budget(row.excerpt, attempt), len(prefix) + _SPARE_TOKENS)
+        room = CONTEXT_TOKENS - len(tokens)
+        return Prompt(tokens, min(budget, room), prefix[: room - 1], draft)
 
     def _attempt(self, batch: dict[Row, Attempt], samples: int) -> list[Outcome]:
         prompts = [self._prompt(*pair) for pair in batch.items()]

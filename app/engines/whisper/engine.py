@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 from app.audio import SAMPLE_RATE
@@ -53,6 +54,8 @@ prepend_punctuations append_punctuations verbatim
 
 def _encoded_seconds(excerpt: Excerpt, lengths: Sequence[int] = _BATCHED_SECONDS) -> int:
     needed = excerpt.seconds + _TRAILING_SILENCE_SECONDS
+    if excerpt.live_seconds:  # its forced prefix keeps the decoder on course at shorter lengths
+        return min(max(ceil(needed), excerpt.live_seconds), _FULL_SECONDS)
     return next((length for length in lengths if length >= needed), _FULL_SECONDS)
 
 
@@ -137,7 +140,7 @@ class WhisperEngine:
         return _encoded_seconds(excerpt), prompt_length, search
 
     def recognise(self, excerpts: Sequence[Excerpt]) -> list[Recognition]:
-        with self._cores.working():
+        with self._cores.working(is_live=bool(excerpts[0].live_seconds)):
             rows = self.transcribe(excerpts)
             with _stage("align", excerpts):
                 return self.recognitions(rows)

@@ -56,6 +56,12 @@ def _respelled(heard: HeardWord, text: str, start: float, end: float) -> HeardWo
     return replace(heard, timed=TimedWord(text, start, end, (piece,)))
 
 
+def _as_rival(heard: HeardWord) -> HeardWord:
+    """Another word in its place can have only the probability that this one leaves."""
+    chance = min(heard.timed.probability, 1 - heard.timed.probability)
+    return replace(heard, timed=replace(heard.timed, pieces=(Piece(heard.timed.text, (), chance),)))
+
+
 def _sharing(texts: list[str], heard: Sequence[HeardWord]) -> Iterator[HeardWord]:
     """The words, which share the heard ones' time by their lengths."""
     shares = np.cumsum([0, *map(len, texts)]) / len("".join(texts))
@@ -182,8 +188,10 @@ def make_slots(
         elif words:
             is_settled = trusts_shares or (len(own) == len(words) == 1 and not token_times)
             standings = [Standing.SETTLED if is_settled else Standing.SHARED] * len(own)
+            said = heard_letters[pairing.heard.start : pairing.heard.stop]
+            if is_settled and not is_other_script and said != [spell(own[0])]:
+                words = [_as_rival(words[0])]
             if not is_settled:
-                said = heard_letters[pairing.heard.start : pairing.heard.stop]
                 for number in _extra(list(map(spell, own)), said):
                     standings[number] = Standing.MISSED
             slots += map(Slot, indices, _sharing(own, words), standings, strict=True)

@@ -53,7 +53,7 @@ class Hearing:
             # Whether a phrase is repeated, and how often, shows once no part holds it many times.
             return (yield from self._in_parts(window.halves()))
 
-        timed = _on_file_clock(window, result.words)
+        timed = on_file_clock(window, result.words)
         heard = Heard(
             [HeardWord(it, detection.language, result.decoding) for it in timed], [detection]
         )
@@ -150,7 +150,7 @@ class Hearing:
         texts, language = tuple(word.timed.text for word in words), words[0].language
         excerpt = Excerpt(window.samples, self.options, language, words=texts, times=self.times)
         [result] = yield [excerpt]
-        return _on_file_clock(window, result.words)
+        return on_file_clock(window, result.words)
 
 
 def _groups(stretches: list[range], is_free: Bools) -> list[list[range]]:
@@ -177,7 +177,7 @@ def _start_of(heard: Heard) -> float:
     return heard.words[0].timed.start
 
 
-def _on_file_clock(window: Window, words: list[TimedWord]) -> list[TimedWord]:
+def on_file_clock(window: Window, words: list[TimedWord]) -> list[TimedWord]:
     spans, shifts = window.to_file_clock(np.array([(w.start, w.end) for w in words]).reshape(-1, 2))
     return [
         word.shifted(shift, start, end)

@@ -1,5 +1,8 @@
 """Trained weights. wav2vec2 goes through the same CTC and word code as GigaAM."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
@@ -7,9 +10,13 @@ from piper_tts import PiperVoice
 from rapidfuzz.distance import Levenshtein
 
 from app.core.languages import likeliest_languages
+from app.core.live import AudioFormat, LiveTask, Words
 from app.engines.onnx.catalogue import VARIANTS
 from app.engines.onnx.language import LanguageGuesser
+from app.engines.scheduler import Scheduler, Ticket
+from app.pipeline.live.session import Session
 from benchmarks.onnx_models.harness import load, transcribe
+from tests.api.sockets import in_pieces, pcm
 from tests.invariants import check_invariants
 from tests.speech import RATE, SENTENCES, plain, resample, silence, speak, write
 
@@ -81,3 +88,19 @@ def test_published_weights(name, tmp_path):
     model = load(name, None, compute_type="int8")
     for text in None, " ".join(RUSSIAN):
         check_sentences(transcribe(model, audio, text), RUSSIAN, spans, 0.2)
+
+
+def test_live_audio(wav2vec2):
+    events, scheduler = [], Scheduler(wav2vec2.engine)
+    session = Session(LiveTask(audio=AudioFormat(encoding="s16le")), scheduler, Ticket())
+    samples = speak(SENTENCES[:2], pause=0.9)[0]
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(session.run, events.append)
+        for piece in [*in_pieces(pcm(samples), 16_000), "end"]:
+            session.intake.put(piece)
+            time.sleep(0.25)
+        running.result()
+    finals = [event for event in events if isinstance(event, Words) and event.type == "final"]
+    heard, said = "".join(it.text for it in finals), " ".join(SENTENCES[:2])
+    assert Levenshtein.normalized_distance(" ".join(plain(heard)), " ".join(plain(said))) < 0.1
+    assert [it.ends for it in finals].count("turn") == 2
