@@ -2,6 +2,8 @@
 import { byId } from "./dom.js";
 
 const KEY = "saidwhen-key";
+const CHECK_MS = 5000;
+const NO_PING_MS = 22_000; // a stream has one every 15 s
 
 let asking = null;
 
@@ -24,6 +26,28 @@ export function askForKey(refused = false) {
   }));
 }
 
+const entriesOf = (fields) =>
+  Object.entries(fields ?? {}).flatMap(([name, value]) =>
+    Array.isArray(value) ? value.map((each) => [name, each]) : value ? [[name, value]] : []);
+
+export function openSocket(path, fields) {
+  const key = sessionStorage.getItem(KEY);
+  const escaped = key && encodeURIComponent(key).replace(/[()]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
+  return new WebSocket(`${path}?${new URLSearchParams(entriesOf(fields))}`, key ? ["bearer", escaped] : []);
+}
+
+/** Calls `onLost` if the server goes quiet. Before a reply begins it has no pings, so it is asked. */
+function watch(request, onLost) {
+  let heardAt = performance.now();
+  const timer = setInterval(() => {
+    const quiet = performance.now() - heardAt;
+    if (request.status && quiet > NO_PING_MS) onLost();
+    else if (quiet > CHECK_MS) fetch("health", { signal: AbortSignal.timeout(2 * CHECK_MS) }).catch(onLost);
+  }, CHECK_MS);
+  for (const side of [request, request.upload]) side.addEventListener("progress", () => (heardAt = performance.now()));
+  request.addEventListener("loadend", () => clearInterval(timer));
+}
+
 // XMLHttpRequest, since fetch tells nothing of an upload's progress.
 function send(path, fields, { signal, onUpload, onText, type = "text" }) {
   return new Promise((resolve, reject) => {
@@ -44,7 +68,11 @@ function send(path, fields, { signal, onUpload, onText, type = "text" }) {
     request.onabort = () => reject(signal?.reason ?? new Error("The request was stopped."));
     signal?.addEventListener("abort", () => request.abort());
     const form = new FormData();
-    for (const [name, value] of Object.entries(fields ?? {})) if (value) form.append(name, value);
+    for (const [name, value] of entriesOf(fields)) form.append(name, value);
+    watch(request, () => {
+      reject(new Error("The server has stopped answering."));
+      request.abort();
+    });
     request.send(fields && form);
   });
 }
@@ -57,16 +85,18 @@ async function call(path, fields, how = {}) {
     // A dialog's `close` event comes late, so a call can leave with the key that was just replaced.
     const isReplaced = key !== sessionStorage.getItem(KEY);
     if (status === 401 && (isReplaced || (await askForKey(key !== null)))) continue;
+    if (status === 401) throw new Error("This server needs a key. Press “API key” to give one.");
     const body = await new Response(response).json().catch(() => null);
     throw new Error(body?.error?.message ?? `The server answered with status ${status}.`);
   }
 }
 
-export const listModels = async () => JSON.parse(await call("v1/models")).data.map(({ id }) => id);
+export const listModels = async (signal) =>
+  JSON.parse(await call("v1/models", null, { signal })).data.map(({ id }) => id);
 
-export const fetchFile = (path, fields, signal) => call(path, fields, { signal, type: "blob" });
+export const fetchFile = (path, fields) => call(path, fields, { type: "blob" });
 
-/** Passes on `upload`, `progress` and `segment` events, and returns the transcript. */
+/** Passes on `upload`, `progress`, `sound` and `segment` events, and returns the transcript. */
 export async function stream(path, fields, signal, on) {
   let read = 0;
   const last = {};

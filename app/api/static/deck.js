@@ -8,7 +8,7 @@ const SEEK_SECONDS = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5 }
 
 export const player = new Player(redraw);
 export const transcript = new TranscriptView(byId("transcript"), player);
-const waveform = new Waveform(byId("detail"), byId("overview"));
+export const waveform = new Waveform(byId("detail"), byId("overview"));
 let frame = 0;
 let scrubbed = false;
 
@@ -32,17 +32,16 @@ function draw() {
     byId("current").firstChild.textContent = transcript.lit.word;
     byId("current").lastChild.textContent = describe(transcript.lit);
   }
-  if (transcript.lit || !playing) byId("current").hidden = !transcript.lit;
+  if (transcript.lit || !playing) byId("current").hidden = byId("correct").hidden = !transcript.lit;
   if (playing) redraw();
 }
 
-/** Resolves to a note on what this browser cannot do with the file, if anything. */
-export async function load(file) {
+/** What the server heard. A browser may read the user's own file otherwise, or not at all. */
+export async function loadSound(sound) {
   waveform.peaks = [];
-  const buffer = await player.load(file);
-  if (!buffer) return player.canPlay ? "no waveform for this file" : "this browser cannot play it";
-  const peaks = await peaksOf(buffer);
-  if (buffer === player.buffer) waveform.peaks = peaks;
+  const buffer = await player.load(sound);
+  const peaks = buffer && (await peaksOf(buffer));
+  if (buffer && buffer === player.buffer) waveform.peaks = peaks;
   redraw();
 }
 
@@ -53,6 +52,8 @@ function scrub(time) {
 
 byId("play").onclick = () => player.toggle();
 byId("doubts").onclick = () => transcript.hearNextDoubt();
+byId("unspoken").onclick = () => transcript.showNextUnspoken();
+byId("correct").onclick = () => transcript.correct(transcript.lit);
 byId("seek").oninput = ({ target }) => scrub(target.valueAsNumber);
 byId("seek").onkeydown = (event) => {
   if (!(event.key in SEEK_SECONDS)) return;
@@ -66,8 +67,12 @@ byId("detail").onclick = ({ offsetX }) => {
   else player.seek(time);
 };
 addEventListener("keydown", (event) => {
-  const taken = event.target.matches("button, select, textarea, input:not(#seek)");
-  if (event.key !== " " || taken || byId("result").hidden) return;
+  const { target, key } = event;
+  const isTyping = target.isContentEditable || target.matches("select, textarea, input:not(#seek), dialog *");
+  const isPressing = target.matches("button, a, summary") && (key === " " || (key === "Enter" && target.id !== "play"));
+  if (isTyping || isPressing || event.defaultPrevented || byId("result").hidden) return;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (key !== " ") return transcript.key(event);
   event.preventDefault();
   player.toggle();
 });

@@ -3,9 +3,8 @@
 // A decoded copy starts and stops to the sample, and gives the waveform. Until there is one, and for
 // files too large to hold, an <audio> element stands in, which is exact only to tens of milliseconds.
 
-const LARGEST_BYTES = 800e6;
 const LONGEST_SECONDS = 80 * 60;
-const FULL_QUALITY_SECONDS = 15 * 60;
+const SAMPLE_RATE = 16000; // the server's
 const FADE_SECONDS = 0.003; // against clicks
 
 export class Player {
@@ -33,7 +32,11 @@ export class Player {
   /** Resolves to the decoded copy, or to null if there will be none. */
   async load(file) {
     this.pause();
-    [this.#file, this.buffer, this.duration, this.#from] = [file, null, 0, 0];
+    [this.#file, this.buffer, this.#from] = [file, null, file ? this.#from : 0];
+    if (!file) {
+      this.duration = 0;
+      return null;
+    }
     const element = this.#element;
     URL.revokeObjectURL(element.src);
     element.src = URL.createObjectURL(file);
@@ -41,8 +44,8 @@ export class Player {
     const seconds = Number.isFinite(element.duration) ? element.duration : 0;
     this.duration ||= seconds;
     this.onChange();
-    if (file.size > LARGEST_BYTES || seconds > LONGEST_SECONDS) return null;
-    const decoder = new OfflineAudioContext(1, 1, seconds > FULL_QUALITY_SECONDS ? 16000 : 44100);
+    if (seconds > LONGEST_SECONDS) return null;
+    const decoder = new OfflineAudioContext(1, 1, SAMPLE_RATE);
     const buffer = await file.arrayBuffer().then((data) => decoder.decodeAudioData(data)).catch(() => null);
     if (file !== this.#file || !buffer) return null;
     this.duration ||= buffer.duration;
@@ -50,7 +53,7 @@ export class Player {
   }
 
   get canPlay() {
-    return Boolean(this.buffer) || !this.#element.error;
+    return Boolean(this.#file && (this.buffer || !this.#element.error));
   }
 
   /** Playing, and not just one word. */

@@ -54,6 +54,7 @@ function surface(canvas) {
 }
 
 export class Waveform {
+  damaged = [];
   #peaks = [];
   #summary = { key: "", levels: [] };
   #left = 0;
@@ -130,6 +131,7 @@ export class Waveform {
     }
     const scale = width / duration;
     box("tint", this.#left * scale, 0, Math.max(shown * scale, 3), height, 6);
+    for (const { start, end } of this.damaged) box("danger", start * scale, height - 3, Math.max((end - start) * scale, 3), 3);
     this.#summary.levels.forEach((level, bar) => {
       const [x, high] = [(bar * width) / bars, Math.max(level * (height - 8), 1.5)];
       box(x < time * scale ? "accent" : "wave", x, (height - high) / 2, 1.75, high);

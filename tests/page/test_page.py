@@ -1,72 +1,14 @@
-"""The page, in headless Chromium, against a real server."""
-
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.formats.helpers import read_back
 from tests.invariants import check_invariants
+from tests.page.actions import download, finished, give, wait_for_sound
 from tests.server import run_server
 from tests.speech import SENTENCES
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-expect.set_options(timeout=60_000)
-
-# Notes what is asked of the speakers.
-LISTEN = """
-const start = AudioBufferSourceNode.prototype.start;
-AudioBufferSourceNode.prototype.start = function (when, from, length) {
-  window.played = [from, from + length];
-  start.call(this, when, from, length);
-};
-"""
-
-
-@pytest.fixture(scope="module")
-def browser(clip):
-    microphone = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={clip}",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=microphone)
-
-
-@pytest.fixture
-def page(browser, server):
-    faults, addresses = [], []
-    with browser.new_context() as context:
-        context.set_default_timeout(60_000)
-        context.add_init_script(LISTEN)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: addresses.append(request.url))
-        page.goto(server.url)
-        yield page
-    assert not faults
-    assert all(re.match(r"(blob:)?http://127\.0\.0\.1:", address) for address in addresses)
-
-
-def finished(page):
-    expect(page.get_by_role("button", name="SRT")).to_be_enabled()
-
-
-def give(page, path):
-    page.set_input_files("#file", path)
-    finished(page)
-
-
-def download(page, format):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=format.upper(), exact=True).click()
-    assert started.value.suggested_filename.endswith(f".{format}")
-    return started.value.path().read_text()
 
 
 def test_a_dropped_file_is_transcribed_and_downloads_in_every_format(page, clip):
@@ -93,10 +35,7 @@ def test_a_dropped_file_is_transcribed_and_downloads_in_every_format(page, clip)
 def test_a_click_plays_exactly_that_word(page, clip):
     give(page, clip)
     words = check_invariants(json.loads(download(page, "json")))
-    page.evaluate("""async () => {
-      const { player } = await import("./static/deck.js");
-      while (!player.buffer) await new Promise(requestAnimationFrame);
-    }""")
+    wait_for_sound(page)
     page.locator(".word").nth(4).click()
     assert page.evaluate("played") == pytest.approx([words[4].start, words[4].end])
     expect(page.locator("#play")).to_have_accessible_name("Play")
@@ -105,7 +44,8 @@ def test_a_click_plays_exactly_that_word(page, clip):
 
 def test_it_works_from_the_keyboard_and_the_light_follows_the_sound(page, clip):
     give(page, clip)
-    for key in ("Tab", "Tab", "ArrowDown", "ArrowRight"):
+    wait_for_sound(page)
+    for key in ("ArrowDown", "ArrowRight"):
         page.keyboard.press(key)
     expect(page.locator(".word.lit")).to_have_text("brother")
     expect(page.locator(".word.lit")).to_be_focused()
@@ -145,12 +85,20 @@ def test_pasted_subtitles_download_with_their_own_cues(page, clip):
     assert [cue.text for cue in read_back(download(page, "srt"))] == ["The weather", "is very nice"]
 
 
-def test_the_microphone(page):
+def test_the_microphone_shows_live_words_and_its_recording_is_not_lost(page):
     page.get_by_role("button", name="Record").click()
-    expect(page.locator("#record")).to_have_text(re.compile(r"Stop 0:(0[5-9]|[1-5]\d)"))
+    expect(page.locator(".unsettled").last).not_to_be_empty()
+    expect(page.locator(".settled").first).to_contain_text(re.compile("weather|nice|market", re.I))
     page.locator("#record").click()
     finished(page)
     expect(page.locator("#transcript")).to_contain_text(re.compile("weather|nice|market", re.I))
+    expect(page.locator("#facts")).not_to_contain_text("damaged")
+    with page.expect_event("dialog") as warning:
+        page.evaluate("setTimeout(() => location.reload())")
+    warning.value.dismiss()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save").click()
+    assert saved.value.path().stat().st_size > 5000
 
 
 def test_a_bad_file_shows_the_servers_reason(page, client):
