@@ -16,6 +16,7 @@ import httpx
 from benchmarks.common.contenders import print_header, print_row, saidwhen
 from benchmarks.common.recordings import joined, read_clips
 from benchmarks.speed.responsiveness import timed
+from tests.speakers.weights import embedding_model
 
 
 def uses(server, model):
@@ -27,6 +28,9 @@ def uses(server, model):
     def bazarr(clip):
         files = {"audio_file": clip.path.read_bytes()}
         client.post("/asr?output=srt", files=files).raise_for_status()
+
+    def deepgram(clip):
+        client.post("/v1/listen", content=clip.path.read_bytes()).raise_for_status()
 
     def job(clip):
         address = f"/jobs/{server.post(clip.path, '/jobs').json()['id']}"
@@ -51,6 +55,8 @@ def uses(server, model):
         "`language=multi`": posting(language="multi"),
         "`alignment=standard`": posting(alignment="standard"),
         "`keywords`": posting(keywords=["saidwhen", "GigaAM"]),
+        "`diarize=true`": posting(diarize="true"),
+        "`/v1/listen`, a file": deepgram,
         "`beam_size=5`": posting(beam_size="5"),
         "`condition_on_previous_text`": posting(condition_on_previous_text="true"),
     }
@@ -62,8 +68,11 @@ def main():
     parser.add_argument("--model", default="base")
     arguments = parser.parse_args()
     clips = [clip for clip in read_clips(arguments.speech, "ljspeech", "librispeech") if clip.text]
-    with tempfile.TemporaryDirectory() as folder, saidwhen(arguments.model) as server:
-        sizes = [joined(clips, Path(folder, f"{s}.wav"), s) for s in (1, 60, 600)]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        saidwhen(arguments.model, "cpu", "--speaker-model", embedding_model()) as server,
+    ):
+        sizes = [joined(clips, Path(folder, f"{s}.wav"), s) for s in (1, 60, 180)]
         print_header("seconds", *(f"{clip.seconds:.0f} s of audio" for clip in sizes))
         for name, use in uses(server, arguments.model).items():
             short = median(timed(use, sizes[0]) for _ in range(3))

@@ -3,14 +3,18 @@
 The reply to /transcribe is made up and arrives all at once, so that only the page is measured.
 """
 
+import json
 import shutil
 import tempfile
 import time
+from base64 import b64encode
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from app.audio.playback import as_opus
+from app.audio.recording import read_samples
 from benchmarks.speed.cues import speech
 from tests.server import run_server
 from tests.speech import RATE, SENTENCES, speak, write
@@ -32,6 +36,8 @@ def main() -> None:
     reply = "".join(f"event: {name}\ndata: {data.model_dump_json()}\n\n" for name, data in events)
     with tempfile.TemporaryDirectory() as folder, run_server(folder) as server:
         audio = write(Path(folder, "hour.wav"), np.resize(speak(SENTENCES)[0], 3600 * RATE))
+        sound = json.dumps({"opus": b64encode(as_opus([read_samples(audio)])).decode()})
+        reply = f"event: sound\ndata: {sound}\n\n{reply}"
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.route("**/transcribe", lambda route: route.fulfill(body=reply))

@@ -21,7 +21,7 @@ from app.core.transcript import Transcript
 router = APIRouter(prefix="/v1", tags=["Deepgram"])
 sockets = APIRouter(prefix="/v1")
 
-_BODY = {"audio/*": {"schema": {"type": "string", "format": "binary"}}}
+_BODY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _WAV_CODES = {"s16le": (1, 2), "s32le": (1, 4), "alaw": (6, 1), "mulaw": (7, 1)}  # and the bytes
 
 
