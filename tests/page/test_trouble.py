@@ -51,6 +51,9 @@ def test_cancel_says_so_and_stays_in_view_on_a_phone(page, lecture):
     expect(page.locator("#notice")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Run again")).to_be_focused()
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.locator(".word").nth(2).click()
+    clock, word = (page.locator(it).bounding_box() for it in (".clock", "#current span"))
+    assert clock["x"] + clock["width"] <= word["x"]
 
 
 def test_a_frozen_server_is_noticed_and_cancel_still_works(page, clip, tmp_path):
