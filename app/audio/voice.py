@@ -116,9 +116,13 @@ def _steps(blocks: Iterable[Floats]) -> Iterator[Floats]:
         yield np.pad(held, (0, -len(held) % CHUNK))
 
 
+def _rows(samples: Floats) -> Floats:
+    """Each chunk with its context, as the model takes it."""
+    return np.lib.stride_tricks.sliding_window_view(samples, _CONTEXT + CHUNK)[::CHUNK]
+
+
 def _features(before: Floats, step: Floats) -> Floats:
-    heard = audible(np.concatenate([before, step]))[len(before) - _CONTEXT :]
-    rows = np.lib.stride_tricks.sliding_window_view(heard, _CONTEXT + CHUNK)[::CHUNK]
+    rows = _rows(audible(np.concatenate([before, step]))[len(before) - _CONTEXT :])
     features: Floats = _silero()[0].run(None, {"input": np.ascontiguousarray(rows)})[0]
     return features
 
@@ -181,26 +185,27 @@ def detect_voice(blocks: Iterable[Floats], cores: int = 1) -> Iterator[Chunks]:
 
 
 class VoiceMeter:
-    """The same for live audio, chunk by chunk. Its gain goes by the loudest sound of the last
-    minute or so. A quicker one would turn faint crosstalk up into speech."""
+    """The same for live audio, chunk by chunk, and always with both looks. Its gain goes by the
+    loudest sound of the last minute or so. A quicker one would turn faint crosstalk into speech."""
 
     def __init__(self) -> None:
         self._held: Floats = np.zeros(_CONTEXT, np.float32)
-        self._state, self._position, self._peak = _NO_STATE, 0, 0.0
+        self._states, self._position, self._peak = [_NO_STATE] * 2, 0, 0.0
 
     def measure(self, samples: Floats) -> Chunks:
         self._held = np.concatenate([self._held, samples])
         if not (count := (len(self._held) - _CONTEXT) // CHUNK):
             return NO_CHUNKS
-        rows = np.lib.stride_tricks.sliding_window_view(self._held, _CONTEXT + CHUNK)[::CHUNK]
-        self._held = self._held[count * CHUNK :]
-        voice: Floats = np.zeros(count, np.float32)
+        heard, self._held = self._held, self._held[count * CHUNK :]
+        rows, voice = _rows(heard), np.zeros(count, np.float32)
         gains = np.empty((count, 1), np.float32)
         for row, peak in enumerate(abs(rows).max(axis=1).tolist()):
             self._peak = max(self._peak * _PEAK_DECAY, peak, _AUDIBLE_PEAK / _MAX_LIVE_GAIN)
             gains[row] = max(_AUDIBLE_PEAK / self._peak, 1)
-        if rows.any():
-            features = _silero()[0].run(None, {"input": rows * gains})[0]
-            voice, self._state = _voice(features, self._state)
+        looks = [rows, _rows(_without_rumble(heard))] if rows.any() else []
+        for number, look in enumerate(looks):
+            features = _silero()[0].run(None, {"input": look * gains})[0]
+            found, self._states[number] = _voice(features, self._states[number])
+            voice = np.maximum(voice, found)
         self._position += count
         return Chunks(rows[:, _CONTEXT:], voice, np.arange(self._position - count, self._position))

@@ -91,6 +91,16 @@ def test_a_quiet_microphone_is_heard_and_noise_is_not(server, speech):
     ]
 
 
+def test_speech_under_rumble(server, speech):
+    count = len(speech[0])
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=count))
+    rumble = np.fft.irfft(spectrum * (np.fft.rfftfreq(count, 1 / RATE) < 150), count)
+    events = heard(
+        server, "/live?encoding=s16le", pcm(speech[0] / 100 + rumble / rumble.std() / 20)
+    )
+    assert plain(final_text(events)) == WORDS
+
+
 def test_a_flush_is_answered_with_or_without_words(server):
     with open_socket(server) as socket:
         socket.send(pcm(speak(TEXTS[:1], pause=0.05)[0]))

@@ -34,7 +34,10 @@ _PROMPT_WORDS = 20
 # Words settle once their language has these odds, or this much speech. An accent can pass for
 # another language for a second or two.
 _NEW_LANGUAGE_ODDS, _KNOWN_LANGUAGE_ODDS, _LANGUAGE_SECONDS = 0.9, 0.3, 4.0
-_DOUBTFUL_LOG_PROB, _UNLIKELY_LOG_PROB = -0.5, -1.1
+_GARBLED_LOG_PROB, _GARBLED_SECONDS = -1.2, 8.0  # such words are no proof of a new language
+_DOUBTFUL_LOG_PROB = -0.5  # below which other languages are tried
+# At a pause, words in an unsettled language need the first of these, or the second at long odds.
+_UNLIKELY_LOG_PROB, _LONG_SHOT_LOG_PROB, _LIKELY_ODDS = -1.1, -0.7, 0.4
 _PARTIAL_SECONDS, _FINAL_SECONDS = 10, 15  # encoded, at least
 
 type Ending = Literal["turn", "flush", "discard"]
@@ -178,26 +181,30 @@ class Ear:
         share = dict(likeliest_languages(odds, self._task.options.languages))[result.language]
         is_known = result.language in self._language.expectation().known
         is_sure = share >= (_KNOWN_LANGUAGE_ODDS if is_known else _NEW_LANGUAGE_ODDS)
-        return is_sure or utterance.window.speech_seconds() >= _LANGUAGE_SECONDS
+        is_garbled = not is_known and result.decoding.avg_logprob < _GARBLED_LOG_PROB
+        seconds = utterance.window.speech_seconds()
+        return (
+            seconds >= _GARBLED_SECONDS if is_garbled else is_sure or seconds >= _LANGUAGE_SECONDS
+        )
 
     def _is_guess(self, utterance: Utterance, result: Recognition) -> bool:
-        is_unlikely = result.decoding.avg_logprob < _UNLIKELY_LOG_PROB
+        odds = result.encoded.language_odds.get(result.language, 1.0)
+        least = _UNLIKELY_LOG_PROB if odds > _LIKELY_ODDS else _LONG_SHOT_LOG_PROB
+        is_unlikely = result.decoding.avg_logprob < least
         is_in_no_language = is_unlikely and not self._is_language_settled(utterance, result)
         return is_in_no_language or belief.is_guess(utterance.window, result)
 
     def _partial(self, utterance: Utterance) -> Exchanges[None]:
         if not has_speech(utterance.chunks):
             return
-        is_stuck = utterance.unexplained_seconds() > _STUCK_SECONDS
+        is_stuck = utterance.has_language and utterance.unexplained_seconds() > _STUCK_SECONDS
         if is_stuck:
             self._send("final", utterance.settle())
             utterance.start_afresh()
         result = yield from self._pass(utterance, is_final=False, is_prompted=not is_stuck)
         is_sound = not _loops(result)
-        self._send(
-            "final",
-            utterance.take(result, is_sound and self._is_language_settled(utterance, result)),
-        )
+        utterance.has_language = self._is_language_settled(utterance, result)
+        self._send("final", utterance.take(result, is_sound and utterance.has_language))
         utterance.pending = utterance.pending if is_sound else []
         self._send("partial", utterance.pending)
         utterance.trim()

@@ -37,6 +37,8 @@ class Utterance:
         self.settled: list[HeardWord] = []
         self.pending: list[HeardWord] = []
         self.heard_until = self.window.start
+        self.has_language = False
+        """Whether the last pass was sure enough of its language for words to settle."""
         self._decoding = Decoding()  # one for all its words, which tells them from another's
 
     @property
