@@ -77,6 +77,10 @@ class Expectation:
             self, known={detection.language: detection.probability} | self.known
         ).afresh()
 
+    def for_parts_of(self, whole: Detection) -> Expectation:
+        """A part has less to go by, so it keeps to a language that the whole was sure of."""
+        return self.within(whole) if not self.known and whole.probability > _SURE_ODDS else self
+
     def candidates(
         self, encoded: Encoded, seconds: float, phrase_seconds: Sequence[float]
     ) -> list[tuple[str, float]]:

@@ -50,7 +50,8 @@ class Effort:
         if best.cut_off and not (best.repeats or self.tentative):  # it may just be fast speech
             best = yield replace(first, pace=_FASTEST_PACE)
         for rival in rivals:
-            if self._is_doubtful(best, _DOUBTFUL_LOG_PROB):
+            # A loop says nothing against its language.
+            if self._is_doubtful(best, _DOUBTFUL_LOG_PROB) and not self._will_be_halved(best):
                 best = self._better(best, (yield rival))
         is_long = len(best.text.split()) >= _LONG_TEXT_WORDS
         is_doubtful = self._is_doubtful(

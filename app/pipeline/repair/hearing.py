@@ -51,7 +51,8 @@ class Hearing:
         is_loop = is_crowded or loops(result.outcome, self.options)
         if is_loop and can_halve and (not window.tentative or belief.may_be_chorus(result)):
             # Whether a phrase is repeated, and how often, shows once no part holds it many times.
-            return (yield from self._in_parts(window.halves()))
+            in_parts = replace(self, expected=self.expected.for_parts_of(detection))
+            return (yield from in_parts._in_parts(window.halves()))
 
         timed = on_file_clock(window, result.words)
         heard = Heard(
