@@ -43,6 +43,7 @@ _FULL_SECONDS = 30
 # depends on the window alone, never on its batch.
 _BATCHED_SECONDS = (15, 22, _FULL_SECONDS)
 _ANY_SECONDS = range(15, _FULL_SECONDS + 1)
+_ANY_SECONDS_FOR_GIVEN_WORDS = range(8, _FULL_SECONDS + 1)  # which cannot loop
 _TRAILING_SILENCE_SECONDS = 1.5
 
 _OPTIONS = """
@@ -147,10 +148,12 @@ class WhisperEngine:
 
     def transcribe(self, excerpts: Sequence[Excerpt]) -> list[Row]:
         decoder = self._decoder
-        lengths = _ANY_SECONDS if self.runtime.mixes_lengths else _BATCHED_SECONDS
+        is_given = excerpts[0].words is not None
+        any_length = _ANY_SECONDS_FOR_GIVEN_WORDS if is_given else _ANY_SECONDS
+        lengths = any_length if self.runtime.mixes_lengths else _BATCHED_SECONDS
         with _stage("generate", excerpts):
             rows = self._encode(excerpts, lengths)
-            if excerpts[0].words is not None:
+            if is_given:
                 decoder.take_given_words(rows)
             else:
                 decoder.run_plans(rows)

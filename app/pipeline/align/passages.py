@@ -15,7 +15,7 @@ from app.pipeline.heard import HeardWord
 from app.text.matching import spoken_length
 from app.text.script_words import ScriptWord
 
-_PASSAGE_SECONDS = 13.0
+_PASSAGE_SECONDS = 7.0
 _PASSAGE_PAUSE_SECONDS = 2.0
 _MARGIN_SECONDS = 0.5
 
