@@ -90,7 +90,9 @@ class Scheduler:
             ticket.cancelled = True
             self._waiting.pop(ticket, None)
             while ticket.entries:
-                ticket.entries.pop().result.cancel()
+                result = ticket.entries.pop().result
+                result.cancel()
+                result.set_running_or_notify_cancel()  # or a thread in `wait` would never wake
 
     def _eligible(self, priority: Priority) -> list[Ticket]:
         """Who may start now. Those served least go first, so short clips overtake long files."""

@@ -1,5 +1,5 @@
 import queue
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 
 import numpy as np
 import pytest
@@ -116,6 +116,6 @@ def test_cancelled_work_is_dropped(engine, submit):
     submit("kept")
     submit.scheduler.cancel(ticket)
     assert engine.next_batch() == ["kept"]
-    assert dropped.cancelled()
+    assert dropped.cancelled() and wait([dropped], timeout=0).done
     with pytest.raises(CancelledError):
         submit("more", ticket=ticket)
