@@ -73,7 +73,9 @@ def test_whatever_has_queued_and_is_alike_shares_a_batch(engine, submit):
 def test_a_higher_class_goes_first_and_shares_no_batch_with_a_lower(engine, submit):
     for priority in reversed(Priority):
         submit(priority.name, ticket=Ticket(priority))
-    assert [engine.next_batch() for _ in Priority] == [["LIVE"], ["DIRECT"], ["JOB"]]
+    assert engine.started.get(timeout=10) == ["LIVE"]  # while the first batch still runs
+    engine.releases.put(None)
+    assert (engine.next_batch(), engine.next_batch()) == (["DIRECT"], ["JOB"])
 
 
 def test_a_clip_does_not_wait_for_a_long_files_batch(engine, submit):
