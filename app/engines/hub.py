@@ -1,11 +1,15 @@
 """Fetches model files from Hugging Face."""
 
+import threading
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from app.core.errors import SetupError
+
+# Its own lock is one for processes, which is reported as leaked when a worker exits.
+tqdm.set_lock(threading.RLock())
 
 
 def _one_bar(title: str) -> Any:
