@@ -11,7 +11,6 @@ from app.audio.recording import OPEN_OPTIONS, check_shape
 from app.core.errors import InvalidMedia
 from app.core.live import MOST_CHANNELS, AudioFormat
 
-_SAMPLE_BYTES = {"s16le": 2, "f32le": 4, "s32le": 4, "mulaw": 1, "alaw": 1}
 # By default FFmpeg reads seconds of a stream before it gives any of it.
 _AT_ONCE = {"probesize": "32", "analyzeduration": "1", "max_size": "1024"}
 _MOST_BAD_PACKETS = 50  # in a row
@@ -28,7 +27,7 @@ def bare_frames(read: Read, current: Callable[[], AudioFormat]) -> Iterator[Audi
             format, held = current(), b""
             codec: Any = av.CodecContext.create(f"pcm_{format.encoding}", "r")
             codec.sample_rate, codec.layout = format.sample_rate, f"{format.channel_count} channels"
-            size = _SAMPLE_BYTES[format.encoding or ""] * format.channel_count
+            size = format.sample_bytes * format.channel_count
         held += data
         whole = len(held) - len(held) % size
         for start in range(0, whole, most := size * current().sample_rate):

@@ -17,6 +17,7 @@ OPTIONS = frozenset(
     {"language", "languages", "task", "prompt", "keywords", "chinese_script", "channels"}
 )
 """The fields of Options that a session honours."""
+_SAMPLE_BYTES = {"s16le": 2, "f32le": 4, "s32le": 4, "mulaw": 1, "alaw": 1}
 
 
 class AudioFormat(Fields):
@@ -26,6 +27,11 @@ class AudioFormat(Fields):
     """Of bare samples."""
     channel_count: int = Field(1, ge=1, le=MOST_CHANNELS)
     """Of bare samples, which are interleaved."""
+
+    @property
+    def sample_bytes(self) -> int:
+        """Of one bare sample of one channel."""
+        return _SAMPLE_BYTES[self.encoding or ""]
 
 
 @dataclass(frozen=True)

@@ -36,13 +36,18 @@ def channels_as_speakers(transcript: Transcript, names: Sequence[str], field: st
     return transcript.model_copy(update={"segments": segments, "turns": turns})
 
 
+def speakers_of(transcript: Transcript) -> list[str]:
+    """In order of first appearance."""
+    return list(dict.fromkeys(it.speaker for it in transcript.segments if it.speaker))
+
+
 def named(transcript: Transcript, names: Sequence[str]) -> Transcript:
     """Speakers go by their first appearance. An empty name leaves a speaker as it is."""
     if not any(names):
         return transcript
     if transcript.turns is None:
         return channels_as_speakers(transcript, names, "speaker_names")
-    labels = list(dict.fromkeys(it.speaker for it in transcript.segments if it.speaker))
+    labels = speakers_of(transcript)
     new = {label: name for label, name in zip(labels, names, strict=False) if name}
     unused = letters(apart_from={*labels, *names})
     # Or one who keeps a label would be taken for the one who is named so.

@@ -7,29 +7,29 @@ from contextlib import contextmanager
 from threading import get_ident, local
 from typing import Any
 
+from app.core.task import Priority
 from app.hardware.background import is_giving_way
 
 _LONGEST_HALT_SECONDS = 5
-_LIVE, _DIRECT, _JOB = range(3)
 
 
 class _Lane(local):
-    rank = _DIRECT
+    rank = Priority.DIRECT
 
 
 class SpareCores:
     def __init__(self, cores: int) -> None:
         self.total = cores
         self._helpers = ThreadPoolExecutor(2 * cores, "helper")  # some may be standing aside
-        self._ranks: dict[int, int] = {}
+        self._ranks: dict[int, Priority] = {}
         """Of each lane that is at work, by its thread. A lower one goes first."""
-        self._busy_since = [0.0, 0.0, 0.0]
-        """For each rank."""
+        self._busy_since = dict.fromkeys(Priority, 0.0)
         self._own = _Lane()
 
     @contextmanager
     def working(self, is_live: bool = False) -> Iterator[None]:
-        self._own.rank = rank = _JOB if is_giving_way() else _LIVE if is_live else _DIRECT
+        rank = Priority.LIVE if is_live else Priority.DIRECT
+        self._own.rank = rank = Priority.JOB if is_giving_way() else rank
         if rank not in list(self._ranks.values()):
             self._busy_since[rank] = time.monotonic()
         self._ranks[get_ident()] = rank
@@ -38,7 +38,7 @@ class SpareCores:
         finally:
             del self._ranks[get_ident()]
 
-    def stand_aside(self, rank: int | None = None) -> None:
+    def stand_aside(self, rank: Priority | None = None) -> None:
         """Halts a lane while one that goes before it works. Even at a low priority it would take
         memory bandwidth, and hold the GIL. After a while it goes on, or it would seem to hang."""
         rank = self._own.rank if rank is None else rank

@@ -22,14 +22,14 @@ router = APIRouter(prefix="/v1", tags=["Deepgram"])
 sockets = APIRouter(prefix="/v1")
 
 _BODY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-_WAV_CODES = {"s16le": (1, 2), "s32le": (1, 4), "alaw": (6, 1), "mulaw": (7, 1)}  # and the bytes
+_WAV_CODES = {"s16le": 1, "s32le": 1, "alaw": 6, "mulaw": 7}
 
 
 def _wav_header(audio: AudioFormat) -> bytes:
     """Makes bare samples a file, of unstated length."""
     if not audio.encoding:
         return b""
-    code, size = _WAV_CODES[audio.encoding]
+    code, size = _WAV_CODES[audio.encoding], audio.sample_bytes
     step, rate = size * audio.channel_count, audio.sample_rate
     shape = struct.pack(
         "<IHHIIHH", 16, code, audio.channel_count, rate, rate * step, step, 8 * size

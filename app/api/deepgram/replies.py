@@ -9,6 +9,7 @@ from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from app.api.deepgram.query import ListenQuery
 from app.core.transcript import Segment, Transcript, Word
+from app.formats.names import speakers_of
 from app.text.punctuation import bare
 from app.text.scripts import joined
 
@@ -60,7 +61,7 @@ def _paragraphs(segments: list[Segment], speakers: Mapping[str | None, int]) -> 
 
 def prerecorded(transcript: Transcript, query: ListenQuery, request_id: str, sha256: str) -> Json:
     segments = transcript.segments
-    labels = dict.fromkeys(it.speaker for it in segments if it.speaker)
+    labels = speakers_of(transcript)
     speakers: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
     channels = []
     for number in range(transcript.channels or 1):

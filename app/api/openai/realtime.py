@@ -69,9 +69,7 @@ class Realtime:
     def _meaning(self, message: Json) -> Iterator[Input | Json]:
         if (kind := message["type"]) == f"{_BUFFER}.append":
             data, audio = b64decode(message["audio"], validate=True), self.task.audio
-            self._received += (
-                len(data) / audio.sample_rate / (2 if audio.encoding == "s16le" else 1)
-            )
+            self._received += len(data) / audio.sample_rate / audio.sample_bytes
             yield data
         elif (
             kind == f"{_BUFFER}.commit"

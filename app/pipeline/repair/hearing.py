@@ -51,8 +51,7 @@ class Hearing:
         is_loop = is_crowded or loops(result.outcome, self.options)
         if is_loop and can_halve and (not window.tentative or belief.may_be_chorus(result)):
             # Whether a phrase is repeated, and how often, shows once no part holds it many times.
-            in_parts = replace(self, expected=self.expected.for_parts_of(detection))
-            return (yield from in_parts._in_parts(window.halves()))
+            return (yield from self._in_parts(window.halves(), detection))
 
         timed = on_file_clock(window, result.words)
         heard = Heard(
@@ -107,8 +106,9 @@ class Hearing:
         heard += yield from together(map(alone.hear, rest))
         return _joined(sorted((part for part in heard if part.words), key=_start_of))
 
-    def _in_parts(self, windows: list[Window]) -> Exchanges[Heard]:
-        parts = yield from together(map(replace(self, depth=self.depth + 1).hear, windows))
+    def _in_parts(self, windows: list[Window], whole: Detection) -> Exchanges[Heard]:
+        inner = replace(self, expected=self.expected.for_parts_of(whole), depth=self.depth + 1)
+        parts = yield from together(map(inner.hear, windows))
         is_unsure = all(part.is_unsure or not part.words for part in parts)
         return replace(_joined(parts), is_unsure=is_unsure and windows[0].tentative)
 
